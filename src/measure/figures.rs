@@ -1,0 +1,122 @@
+//! The one table of metrics that every format, gate and finding reads.
+
+use std::borrow::Cow;
+
+use super::{ClassTally, Run, Tally, Timing};
+use crate::plan::{Metric, Phase};
+use crate::workload::Nanos;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reading {
+    Count(u64),
+    Number(f64),
+    Time(Nanos),
+    /// A time that unfinished tasks make a lower bound.
+    AtLeast(Nanos),
+    /// The figure does not exist, as a percentile of no tasks.
+    Missing,
+}
+
+impl Reading {
+    /// In the unit of its column.
+    pub fn value(self) -> Option<f64> {
+        match self {
+            Self::Count(count) => Some(count as f64),
+            Self::Number(number) => Some(number),
+            Self::Time(time) | Self::AtLeast(time) => Some(time.as_millis()),
+            Self::Missing => None,
+        }
+    }
+
+    pub fn time(self) -> Option<Nanos> {
+        match self {
+            Self::Time(time) | Self::AtLeast(time) => Some(time),
+            _ => None,
+        }
+    }
+}
+
+/// The figures of a run's requests, or of one class of its tasks.
+#[derive(Debug)]
+pub struct Figures<'a> {
+    pub run: &'a Run,
+    pub tally: Tally,
+    class: Option<&'a ClassTally>,
+}
+
+impl<'a> Figures<'a> {
+    pub fn of(run: &'a Run) -> Self {
+        let mut tally = Tally::default();
+        run.classes.iter().filter(|class| !class.child).for_each(|class| tally.merge(&class.tally));
+        Self::new(run, tally, None)
+    }
+
+    /// Each class that had tasks, by name. The children of a class that also has requests
+    /// go by `NAME/child`.
+    pub fn by_task(run: &'a Run) -> Vec<(String, Self)> {
+        let used = || run.classes.iter().filter(|class| class.tally.counts.offered > 0);
+        let row = |class: &'a ClassTally| {
+            let is_twin = class.child && used().any(|c| !c.child && c.name == class.name);
+            let name = format!("{}{}", class.name, if is_twin { "/child" } else { "" });
+            (name, Self::new(run, class.tally.clone(), Some(class)))
+        };
+        used().map(row).collect()
+    }
+
+    fn new(run: &'a Run, mut tally: Tally, class: Option<&'a ClassTally>) -> Self {
+        tally.timings().into_iter().for_each(|timing| timing.finished.open());
+        Self { run, tally, class }
+    }
+
+    /// The times of a phase. Lag is kept for the whole run, not by class.
+    pub fn timing(&self, phase: Phase) -> Cow<'_, Timing> {
+        Cow::Borrowed(match phase {
+            Phase::Latency => &self.tally.latency,
+            Phase::Wait => &self.tally.wait,
+            Phase::Service => &self.tally.service,
+            Phase::Lag => {
+                let finished = self.run.lag.clone();
+                return Cow::Owned(Timing { finished, ..Timing::default() });
+            }
+        })
+    }
+
+    pub fn read(&self, metric: Metric) -> Reading {
+        let (run, counts) = (self.run, self.tally.counts);
+        let ratio = |top: f64, bottom: f64| {
+            if bottom > 0.0 { Reading::Number(top / bottom) } else { Reading::Missing }
+        };
+        let children = || {
+            let is_ours = |c: &&ClassTally| self.class.is_none_or(|ours| std::ptr::eq(ours, *c));
+            run.classes.iter().filter(|class| class.child).filter(is_ours).map(|c| &c.tally)
+        };
+        Reading::Count(match metric {
+            Metric::Offered => counts.offered,
+            Metric::Ended(outcome) => counts.get(outcome),
+            Metric::Lost => counts.lost(),
+            Metric::ChildrenLost => children().map(|tally| tally.counts.lost()).sum(),
+            Metric::CallerRan => self.tally.caller_ran,
+            Metric::Throughput => return ratio(counts.completions as f64, run.serving.as_secs()),
+            Metric::Time(phase, statistic) => return self.timing(phase).read(statistic),
+            Metric::ThreadsPeak => run.threads.peak,
+            Metric::ThreadsMean => return ratio(run.threads.seconds, run.window.as_secs()),
+            Metric::ThreadsEnd => run.threads.end,
+            Metric::ThreadsStarted => run.threads.started,
+            Metric::QueuePeak => run.queue_peak,
+            Metric::BusyPercent => {
+                let busy = run.threads.busy.as_secs().min(run.threads.seconds);
+                return ratio(100.0 * busy, run.threads.seconds);
+            }
+            Metric::CpuSeconds => return Reading::Number(run.cpu.as_secs()),
+            Metric::LostUpdates => {
+                let counters = run.counters.iter();
+                let ours =
+                    counters.filter(|c| self.class.is_none_or(|k| c.classes.contains(&k.name)));
+                let lost = ours.map(|counter| counter.lost()).reduce(|a, b| a + b);
+                return lost.map_or(Reading::Missing, Reading::Count);
+            }
+            Metric::ContextErrors if self.class.is_some() => self.tally.context_errors,
+            Metric::ContextErrors => run.classes.iter().map(|c| c.tally.context_errors).sum(),
+        })
+    }
+}

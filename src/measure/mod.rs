@@ -1,0 +1,23 @@
+//! What was measured: the recorder that both engines feed, the result, and its figures.
+
+mod figures;
+mod histogram;
+mod level;
+mod recorder;
+mod results;
+mod run;
+mod setting;
+mod tally;
+mod timeline;
+mod watch;
+
+pub use figures::{Figures, Reading};
+pub use histogram::{Coarse, Fine, Histogram};
+pub use level::{Level, ResourceMeter, Window};
+pub use recorder::{Ending, Fate, Recorder, Runner};
+pub use results::{Entry, FORMAT, Finding, Host, PoolSetting, Results};
+pub use run::{ClassTally, CounterTally, ListUse, ResourceUse, Run, ShutdownTally, Threads};
+pub use setting::{Setting, StageMark, TaskMean};
+pub use tally::{Counts, Tally, Timing};
+pub use timeline::{Interval, Timeline};
+pub use watch::{Progress, Watch};

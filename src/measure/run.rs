@@ -1,0 +1,181 @@
+//! What one run of one pool measured. Both engines give this, and repeats merge into it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Fine, Tally, Timeline};
+use crate::workload::Nanos;
+
+/// Unless it says otherwise, a figure covers the measured time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Run {
+    /// The measured time; with `tasks` or a trace, up to the end of the run.
+    #[serde(rename = "window_ns")]
+    pub window: Nanos,
+    /// What throughput is divided by: the window, or up to the last completion.
+    #[serde(rename = "serving_ns")]
+    pub serving: Nanos,
+    /// From the start of the measured time to the end of the load.
+    #[serde(rename = "load_ns")]
+    pub load: Nanos,
+    /// Each class twice: as requests, then as children.
+    pub classes: Vec<ClassTally>,
+    pub lag: Fine,
+    /// How long requests waited because every submitter was running a task or blocked.
+    pub stalls: Fine,
+    pub threads: Threads,
+    pub queue_peak: u64,
+    /// The requests that had not ended when the load did.
+    pub backlog: u64,
+    #[serde(rename = "cpu_ns")]
+    pub cpu: Nanos,
+    #[serde(rename = "throttled_ns")]
+    pub throttled: Nanos,
+    /// The longest that the whole process stood still.
+    #[serde(rename = "frozen_ns")]
+    pub frozen: Nanos,
+    pub resources: Vec<ResourceUse>,
+    pub counters: Vec<CounterTally>,
+    pub list: Option<ListUse>,
+    pub shutdown: Option<ShutdownTally>,
+    /// Who waits for what.
+    pub deadlock: Option<String>,
+    pub timeline: Timeline,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ClassTally {
+    pub name: String,
+    pub child: bool,
+    pub tally: Tally,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Threads {
+    /// The drain included.
+    pub peak: u64,
+    pub end: u64,
+    /// The warm-up and the drain included.
+    pub started: u64,
+    /// Threads of any pool that the machine would not start.
+    pub refused: u64,
+    pub seconds: f64,
+    #[serde(rename = "busy_ns")]
+    pub busy: Nanos,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ResourceUse {
+    pub name: String,
+    pub permits: u32,
+    pub held_seconds: f64,
+    pub wait: Fine,
+    pub timeouts: u64,
+}
+
+/// Over the whole run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CounterTally {
+    pub name: String,
+    /// The classes that increment it.
+    pub classes: Vec<String>,
+    pub increments: u64,
+    /// As read back at the end.
+    pub value: u64,
+}
+
+/// The list that tasks travel through.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct ListUse {
+    pub peak: u64,
+    /// Its depth times the seconds that it held.
+    pub seconds: f64,
+    /// The tasks still in it at the end.
+    pub left: u64,
+}
+
+/// What became of tasks, children too, from the shutdown on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ShutdownTally {
+    pub finished: u64,
+    pub interrupted: u64,
+    pub never_started: u64,
+    pub refused: u64,
+}
+
+impl CounterTally {
+    pub fn lost(&self) -> u64 {
+        self.increments.saturating_sub(self.value)
+    }
+}
+
+impl ResourceUse {
+    /// The share of its permits that were held, on average over `window`.
+    pub fn use_share(&self, window: Nanos) -> Option<f64> {
+        (window > Nanos::ZERO)
+            .then(|| self.held_seconds / window.as_secs() / f64::from(self.permits))
+    }
+}
+
+/// Merges lists that name the same things in the same order.
+fn merge_each<T: Clone>(ours: &mut Vec<T>, theirs: &[T], merge: impl Fn(&mut T, &T)) {
+    ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| merge(ours, theirs));
+    ours.extend(theirs.iter().skip(ours.len()).cloned());
+}
+
+impl Run {
+    /// Counts and times add up, histograms merge, and peaks take the maximum.
+    pub fn merge(&mut self, other: &Self) {
+        self.window += other.window;
+        self.serving += other.serving;
+        self.load += other.load;
+        merge_each(&mut self.classes, &other.classes, |a, b| a.tally.merge(&b.tally));
+        self.lag.merge(&other.lag);
+        self.stalls.merge(&other.stalls);
+        self.threads = Threads {
+            peak: self.threads.peak.max(other.threads.peak),
+            end: self.threads.end.max(other.threads.end),
+            started: self.threads.started + other.threads.started,
+            refused: self.threads.refused + other.threads.refused,
+            seconds: self.threads.seconds + other.threads.seconds,
+            busy: self.threads.busy + other.threads.busy,
+        };
+        self.queue_peak = self.queue_peak.max(other.queue_peak);
+        self.backlog += other.backlog;
+        self.cpu += other.cpu;
+        self.throttled += other.throttled;
+        self.frozen = self.frozen.max(other.frozen);
+        merge_each(&mut self.resources, &other.resources, |ours, theirs| {
+            ours.held_seconds += theirs.held_seconds;
+            ours.wait.merge(&theirs.wait);
+            ours.timeouts += theirs.timeouts;
+        });
+        merge_each(&mut self.counters, &other.counters, |ours, theirs| {
+            ours.increments += theirs.increments;
+            ours.value += theirs.value;
+        });
+        if let Some(theirs) = other.list {
+            let ours = self.list.get_or_insert_default();
+            ours.peak = ours.peak.max(theirs.peak);
+            ours.seconds += theirs.seconds;
+            ours.left += theirs.left;
+        }
+        if let Some(theirs) = other.shutdown {
+            let ours = self.shutdown.get_or_insert_default();
+            ours.finished += theirs.finished;
+            ours.interrupted += theirs.interrupted;
+            ours.never_started += theirs.never_started;
+            ours.refused += theirs.refused;
+        }
+        self.deadlock = self.deadlock.take().or_else(|| other.deadlock.clone());
+        self.timeline.merge(&other.timeline);
+    }
+
+    /// Shrinks its histograms, for keeping.
+    pub fn pack(&mut self) {
+        self.classes.iter_mut().for_each(|class| class.tally.pack());
+        self.resources.iter_mut().for_each(|resource| resource.wait.pack());
+        self.lag.pack();
+        self.stalls.pack();
+        self.timeline.pack();
+    }
+}

@@ -1,0 +1,195 @@
+//! A run over time, from the end of the warm-up to the end of the drain.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Counts, Timing};
+use crate::workload::Nanos;
+
+/// Past this many, intervals merge in pairs.
+const MOST_INTERVALS: usize = 256;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Interval {
+    /// Requests are offered in the interval where they fall due, and have their outcome and
+    /// their latency in the one where they end.
+    pub counts: Counts,
+    pub latency: Timing<2>,
+    /// The most workers at any instant.
+    pub threads: u32,
+    /// The longest that the queue was.
+    pub queued: u64,
+    /// The time that workers spent on tasks, added up.
+    #[serde(rename = "busy_ns")]
+    pub busy: Nanos,
+    /// The time that the interval covers, added up over the repeats. The last is cut short.
+    #[serde(rename = "covered_ns")]
+    pub covered: Nanos,
+}
+
+impl Interval {
+    fn merge(&mut self, other: &Self) {
+        self.counts.merge(other.counts);
+        self.latency.merge(&other.latency);
+        self.threads = self.threads.max(other.threads);
+        self.queued = self.queued.max(other.queued);
+        self.busy += other.busy;
+        self.covered += other.covered;
+    }
+
+    /// The mean number of busy workers.
+    pub fn busy_threads(&self) -> Option<f64> {
+        (self.covered > Nanos::ZERO).then(|| self.busy.as_f64() / self.covered.as_f64())
+    }
+
+    /// This many tasks in the interval, as a rate a second.
+    pub fn per_second(&self, tasks: u64) -> Option<f64> {
+        (self.covered > Nanos::ZERO).then(|| tasks as f64 / self.covered.as_secs())
+    }
+}
+
+/// Its instants count from the start of the measured time.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Timeline {
+    #[serde(rename = "width_ns")]
+    pub width: Nanos,
+    pub intervals: Vec<Interval>,
+    /// Where the last interval starts and ends, which spares most records a division.
+    #[serde(skip)]
+    last: (Nanos, Nanos),
+}
+
+impl Timeline {
+    /// Intervals of a round width: about a hundred to `expected`, and none under `finest`.
+    pub(super) fn new(expected: Option<Nanos>, finest: Nanos) -> Self {
+        let wanted = expected.map_or(0, |time| time.0 / 120).max(finest.0);
+        let mut round = (0..18).flat_map(|power| [1, 2, 5].map(|digit| digit * 10u64.pow(power)));
+        let width = Nanos(round.find(|width| *width >= wanted).unwrap_or(wanted));
+        Self { width, ..Self::default() }
+    }
+
+    #[inline(always)]
+    pub(super) fn at(&mut self, instant: Nanos) -> &mut Interval {
+        let index = self.index(instant);
+        &mut self.intervals[index]
+    }
+
+    #[inline(always)]
+    fn index(&mut self, instant: Nanos) -> usize {
+        if self.last.0 <= instant && instant < self.last.1 {
+            self.intervals.len() - 1
+        } else {
+            self.reach(instant)
+        }
+    }
+
+    #[cold]
+    fn reach(&mut self, instant: Nanos) -> usize {
+        while instant.0 / self.width.0 >= MOST_INTERVALS as u64 {
+            self.widen();
+        }
+        let index = (instant.0 / self.width.0) as usize;
+        if index >= self.intervals.len() {
+            self.intervals.iter_mut().rev().take(1).for_each(|past| past.latency.pack());
+            self.intervals.resize_with(index + 1, Interval::default);
+        }
+        let count = self.intervals.len() as u64;
+        self.last = (self.width.times(count - 1), self.width.times(count));
+        index
+    }
+
+    /// The instant at which the interval around `instant` ends.
+    pub(super) fn end_of(&mut self, instant: Nanos) -> Nanos {
+        let index = self.index(instant);
+        self.width.times(index as u64 + 1)
+    }
+
+    /// Visits each interval that `from..=to` touches, with how much of the span lies in it.
+    #[inline(always)]
+    pub(super) fn over(&mut self, from: Nanos, to: Nanos, visit: impl Fn(&mut Interval, Nanos)) {
+        let last = self.index(to);
+        if from >= self.last.0 {
+            return visit(&mut self.intervals[last], to - from);
+        }
+        for index in from.0 / self.width.0..=last as u64 {
+            let (start, end) = (self.width.times(index), self.width.times(index + 1));
+            visit(&mut self.intervals[index as usize], to.min(end) - from.max(start));
+        }
+    }
+
+    /// Ends the timeline at `end`. What falls exactly there goes to the interval that it closes.
+    pub(super) fn close(&mut self, end: Nanos) {
+        self.over(Nanos::ZERO, end, |interval, share| interval.covered = share);
+        while let [.., previous, last] = &mut self.intervals[..]
+            && last.covered == Nanos::ZERO
+        {
+            previous.merge(last);
+            self.intervals.pop();
+        }
+        self.last = Default::default();
+    }
+
+    fn widen(&mut self) {
+        let merged = self.intervals.chunks_mut(2).map(|pair| {
+            let mut first = std::mem::take(&mut pair[0]);
+            pair[1..].iter().for_each(|second| first.merge(second));
+            first.latency.pack();
+            first
+        });
+        (self.intervals, self.width, self.last) =
+            (merged.collect(), self.width.times(2), Default::default());
+    }
+
+    /// Merges intervals in pairs until there are at most this many.
+    pub fn coarsen(&mut self, most: usize) {
+        while self.intervals.len() > most.max(1) {
+            self.widen();
+        }
+    }
+
+    /// Timelines of one plan have widths that differ by a power of two.
+    pub(super) fn merge(&mut self, other: &Self) {
+        if self.width == Nanos::ZERO {
+            self.width = other.width;
+        }
+        while self.width < other.width {
+            self.widen();
+        }
+        let per_interval = (self.width.0 / other.width.0.max(1)).max(1) as usize;
+        let count = other.intervals.len().div_ceil(per_interval).max(self.intervals.len());
+        self.intervals.resize_with(count, Interval::default);
+        for (ours, theirs) in self.intervals.iter_mut().zip(other.intervals.chunks(per_interval)) {
+            theirs.iter().for_each(|interval| ours.merge(interval));
+            ours.latency.pack();
+        }
+        self.last = Default::default();
+    }
+
+    pub(super) fn pack(&mut self) {
+        self.intervals.iter_mut().for_each(|interval| interval.latency.pack());
+    }
+
+    /// Each interval with the instant at which it starts.
+    pub fn iter(&self) -> impl Iterator<Item = (Nanos, &Interval)> {
+        (0..).map(|index| self.width.times(index)).zip(&self.intervals)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_run_stays_small_and_loses_nothing() {
+        let mut timeline = Timeline::new(None, Nanos(10));
+        for instant in (0..1_000_000).step_by(100).map(Nanos) {
+            timeline.at(instant).counts.offered += 1;
+            timeline.over(instant - Nanos(50), instant, |interval, share| interval.busy += share);
+        }
+        timeline.close(Nanos(1_000_000));
+        let total = |read: fn(&Interval) -> u64| timeline.intervals.iter().map(read).sum::<u64>();
+        assert!(timeline.intervals.len() <= MOST_INTERVALS);
+        assert_eq!(total(|interval| interval.counts.offered), 10_000);
+        assert_eq!(total(|interval| interval.busy.0), 9_999 * 50);
+        assert_eq!(total(|interval| interval.covered.0), 1_000_000);
+    }
+}

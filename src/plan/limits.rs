@@ -1,0 +1,25 @@
+//! The sizes past which input is refused, or a run holds back. `docs/limits.md` lists them.
+
+/// The most that `thread_limit` can be.
+pub const THREADS: u32 = 1_000_000;
+pub const SUBMITTERS: u32 = 10_000;
+pub const CLIENTS: u32 = 1_000_000;
+pub const CORES: u32 = 65_536;
+/// Tasks a second.
+pub const RATE: f64 = 10_000_000.0;
+/// Tasks in one burst.
+pub const BURST: u64 = 100_000_000;
+/// Tasks expected in one run, children included.
+pub const TASKS: f64 = 100_000_000_000.0;
+/// With this many tasks queued in a pool, later requests wait outside it, where they take no
+/// memory, and later children are rejected.
+pub const QUEUED: usize = 6_000_000;
+/// The tasks that one request can give rise to.
+pub const FAN_OUT: f64 = 5_000_000.0;
+/// A `submit` step's `depth`, and steps inside steps.
+pub const NESTING: u8 = 64;
+/// How many tasks a worker takes on while it waits for children.
+pub const HELPING: usize = 256;
+pub const CLASSES: usize = 200;
+pub const RETRIES: u8 = 100;
+pub const REPEATS: u32 = 1_000;

@@ -1,0 +1,218 @@
+//! The names of the figures, which columns and gates share.
+
+use crate::workload::share_below;
+
+/// How an attempt ended. Each has exactly one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Completed,
+    Failed,
+    TimedOut,
+    Rejected,
+    Discarded,
+    Abandoned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Latency,
+    Wait,
+    Service,
+    Lag,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Statistic {
+    Mean,
+    /// The share of values at or below it, such as 0.99.
+    Percentile(f64),
+    Max,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Metric {
+    Offered,
+    Ended(Outcome),
+    /// Offered less completed. It is not a column.
+    Lost,
+    ChildrenLost,
+    CallerRan,
+    Throughput,
+    Time(Phase, Statistic),
+    ThreadsPeak,
+    ThreadsMean,
+    ThreadsEnd,
+    ThreadsStarted,
+    QueuePeak,
+    BusyPercent,
+    CpuSeconds,
+    LostUpdates,
+    ContextErrors,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    /// A count that can be given as a share of those offered.
+    Tasks,
+    Millis,
+    Percent,
+    Seconds,
+    Plain,
+}
+
+impl Outcome {
+    pub const ALL: [Self; 6] = [
+        Self::Completed,
+        Self::Failed,
+        Self::TimedOut,
+        Self::Rejected,
+        Self::Discarded,
+        Self::Abandoned,
+    ];
+
+    pub fn name(self) -> &'static str {
+        ["completed", "failed", "timed_out", "rejected", "discarded", "abandoned"][self as usize]
+    }
+}
+
+impl Phase {
+    const ALL: [Self; 4] = [Self::Latency, Self::Wait, Self::Service, Self::Lag];
+
+    pub fn name(self) -> &'static str {
+        ["latency", "wait", "service", "lag"][self as usize]
+    }
+}
+
+impl Statistic {
+    pub const P50: Self = Self::Percentile(0.5);
+    pub const P90: Self = Self::Percentile(0.9);
+    pub const P99: Self = Self::Percentile(0.99);
+    pub const P999: Self = Self::Percentile(0.999);
+    pub const COLUMNS: [Self; 6] =
+        [Self::Mean, Self::P50, Self::P90, Self::P99, Self::P999, Self::Max];
+
+    pub fn name(self) -> String {
+        match self {
+            Self::Mean => "mean".into(),
+            Self::Max => "max".into(),
+            _ if self == Self::P999 => "p999".into(),
+            Self::Percentile(share) => format!("p{}", (share * 1e9).round() / 1e7),
+        }
+    }
+
+    fn parse(name: &str) -> Option<Self> {
+        match name {
+            "mean" => Some(Self::Mean),
+            "max" => Some(Self::Max),
+            _ => share_below(name).map(Self::Percentile),
+        }
+    }
+}
+
+impl Metric {
+    pub const P50: Self = Self::Time(Phase::Latency, Statistic::P50);
+    pub const P99: Self = Self::Time(Phase::Latency, Statistic::P99);
+
+    /// The figures of a row, in the order of the CSV.
+    pub fn columns() -> Vec<Self> {
+        let mut all = vec![Self::Offered];
+        all.extend(Outcome::ALL.map(Self::Ended));
+        all.extend([Self::ChildrenLost, Self::CallerRan, Self::Throughput]);
+        for phase in [Phase::Latency, Phase::Wait, Phase::Service] {
+            all.extend(Statistic::COLUMNS.map(|statistic| Self::Time(phase, statistic)));
+        }
+        all.extend([
+            Self::Time(Phase::Lag, Statistic::P99),
+            Self::ThreadsPeak,
+            Self::ThreadsMean,
+            Self::ThreadsEnd,
+            Self::ThreadsStarted,
+            Self::QueuePeak,
+            Self::BusyPercent,
+            Self::CpuSeconds,
+            Self::LostUpdates,
+            Self::ContextErrors,
+        ]);
+        all
+    }
+
+    /// Its name in a gate.
+    pub fn name(self) -> String {
+        match self {
+            Self::Time(phase, statistic) => {
+                return format!("{}_{}", phase.name(), statistic.name());
+            }
+            Self::Offered => "offered",
+            Self::Ended(outcome) => outcome.name(),
+            Self::Lost => "lost",
+            Self::ChildrenLost => "children_lost",
+            Self::CallerRan => "caller_ran",
+            Self::Throughput => "throughput",
+            Self::ThreadsPeak => "threads_peak",
+            Self::ThreadsMean => "threads_mean",
+            Self::ThreadsEnd => "threads_end",
+            Self::ThreadsStarted => "threads_started",
+            Self::QueuePeak => "queue_peak",
+            Self::BusyPercent => "busy",
+            Self::CpuSeconds => "cpu",
+            Self::LostUpdates => "lost_updates",
+            Self::ContextErrors => "context_errors",
+        }
+        .into()
+    }
+
+    /// Its name with its unit, as the CSV has it.
+    pub fn column(self) -> String {
+        self.name()
+            + match self.unit() {
+                Unit::Millis => "_ms",
+                Unit::Percent => "_percent",
+                Unit::Seconds => "_seconds",
+                Unit::Tasks | Unit::Plain => "",
+            }
+    }
+
+    pub fn unit(self) -> Unit {
+        match self {
+            Self::Time(..) => Unit::Millis,
+            Self::BusyPercent => Unit::Percent,
+            Self::CpuSeconds => Unit::Seconds,
+            Self::Throughput
+            | Self::ThreadsPeak
+            | Self::ThreadsMean
+            | Self::ThreadsEnd
+            | Self::ThreadsStarted
+            | Self::QueuePeak => Unit::Plain,
+            _ => Unit::Tasks,
+        }
+    }
+
+    /// Takes a name or a column. A statistic alone, such as `p99.95`, is one of latency.
+    pub fn parse(text: &str) -> Option<Self> {
+        let time = text.strip_suffix("_ms").unwrap_or(text);
+        let (phase, statistic) = Phase::ALL
+            .into_iter()
+            .find_map(|phase| Some((phase, time.strip_prefix(phase.name())?.strip_prefix('_')?)))
+            .unwrap_or((Phase::Latency, time));
+        Statistic::parse(statistic).map(|statistic| Self::Time(phase, statistic)).or_else(|| {
+            let mut all = Self::columns().into_iter().chain([Self::Lost]);
+            all.find(|metric| metric.name() == text || metric.column() == text)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_column_parses_with_and_without_its_unit() {
+        for metric in Metric::columns() {
+            assert_eq!(Metric::parse(&metric.name()), Some(metric));
+            assert_eq!(Metric::parse(&metric.column()), Some(metric));
+        }
+        assert_eq!(Metric::parse("wait_p99.95").unwrap().name(), "wait_p99.95");
+        assert_eq!(Metric::parse("p99"), Some(Metric::P99));
+        assert_eq!(Metric::parse("p100"), None);
+    }
+}

@@ -1,0 +1,138 @@
+//! A validated profile as plain data: all that an engine needs, and where its values came from.
+
+mod finding;
+pub mod limits;
+mod metric;
+mod pool;
+
+use serde::{Deserialize, Serialize};
+
+pub use finding::FindingId;
+pub use metric::{Metric, Outcome, Phase, Statistic, Unit};
+pub use pool::{Kind, Pool, Shutdown};
+
+use crate::workload::{Nanos, Workload};
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub description: Option<String>,
+    pub engine: Engine,
+    pub seed: u64,
+    pub repeats: u32,
+    pub machine: Machine,
+    /// The candidates. Each gets the whole load, in a run of its own.
+    pub pools: Vec<Pool>,
+    pub side_pools: Vec<Pool>,
+    pub workload: Workload,
+    pub drain: Drain,
+    pub submitters: u32,
+    /// Counted from the start of the measured time.
+    pub shutdown_at: Option<Nanos>,
+    pub via: Via,
+    /// The profile with every default filled in, under the keys that users write.
+    pub resolved: serde_json::Value,
+    pub sources: Vec<Source>,
+    /// Where the input may not mean what it seems to.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Engine {
+    Live,
+    Sim,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Machine {
+    pub cores: u32,
+    /// CPUs' worth of time in each [`Machine::QUOTA_PERIOD`].
+    pub quota: Option<f64>,
+    /// The workers of all pools together.
+    pub thread_limit: u32,
+    /// Simulated: how long starting a thread takes, which its submitter waits out too.
+    pub thread_start: Nanos,
+    /// Simulated: how long a sleeping thread takes to answer.
+    pub wake: Nanos,
+}
+
+/// How long work may go on after the load has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Drain {
+    For(Nanos),
+    /// The duration, plus the longest task drawn.
+    Proportional,
+    WhileProgress,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Via {
+    Direct,
+    Redis,
+}
+
+/// A value that was read from a file other than the profile.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    /// The profile key that it set, such as `pool.today.core`.
+    pub key: String,
+    pub value: String,
+    /// A file and line, the environment, or the default.
+    pub origin: String,
+}
+
+impl Engine {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Live => "live",
+            Self::Sim => "sim",
+        }
+    }
+}
+
+impl Machine {
+    pub const QUOTA_PERIOD: Nanos = Nanos::millis(100);
+    pub const SIMULATED: Self = Self {
+        cores: 8,
+        quota: None,
+        thread_limit: 10_000,
+        thread_start: Nanos::micros(50),
+        wake: Nanos::micros(5),
+    };
+
+    /// The CPUs that a program would see.
+    pub fn visible_cores(&self) -> u32 {
+        self.quota.map_or(self.cores, |quota| self.cores.min(quota.ceil() as u32))
+    }
+}
+
+impl Plan {
+    /// The instant at which the drain ends.
+    pub fn drain_end(&self, load_end: Nanos, longest_task: Nanos) -> Nanos {
+        load_end
+            + match self.drain {
+                Drain::For(time) => time,
+                Drain::Proportional => load_end - self.workload.warmup + longest_task,
+                Drain::WhileProgress => Nanos::NEVER,
+            }
+    }
+
+    /// The instant at which every pool is shut down.
+    pub fn shutdown_instant(&self) -> Nanos {
+        self.shutdown_at.map_or(Nanos::NEVER, |at| self.workload.warmup + at)
+    }
+
+    /// The pools of a candidate's run: itself, then the side pools.
+    pub fn pools_with<'a>(&'a self, candidate: &'a Pool) -> Vec<&'a Pool> {
+        std::iter::once(candidate).chain(&self.side_pools).collect()
+    }
+
+    /// For each class, the one of [`Self::pools_with`] that runs it.
+    pub fn routes(&self, candidate: &Pool) -> Vec<usize> {
+        let mut sides: Vec<_> = self.workload.classes.iter().map(|class| class.on).collect();
+        for &(class, side) in &candidate.route {
+            sides[class] = side;
+        }
+        sides.into_iter().map(|side| side.map_or(0, |side| side + 1)).collect()
+    }
+}

@@ -1,0 +1,128 @@
+//! One pool's settings.
+
+use serde::{Deserialize, Serialize};
+
+use crate::policy::{Growth, Order, Propagation, Reject, Rules, UNBOUNDED};
+use crate::workload::Nanos;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pool {
+    pub name: String,
+    pub kind: Kind,
+    /// For the kinds that only take `threads`, that is `max`.
+    pub rules: Rules,
+    /// A task that waited longer is discarded, not run.
+    pub max_wait: Option<Nanos>,
+    pub shutdown: Shutdown,
+    /// How long a shutdown may take: the key `await`.
+    pub grace: Option<Nanos>,
+    /// Classes, each with the side pool that takes it instead, or none for this pool.
+    pub route: Vec<(usize, Option<usize>)>,
+    pub context: Propagation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Single,
+    Fixed,
+    Cached,
+    WorkStealing,
+    Jdk,
+    Spring,
+    Tomcat,
+    Rayon,
+    TokioBlocking,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shutdown {
+    Drain,
+    Now,
+}
+
+impl Kind {
+    pub const ALL: [Self; 9] = [
+        Self::Single,
+        Self::Fixed,
+        Self::Cached,
+        Self::WorkStealing,
+        Self::Jdk,
+        Self::Spring,
+        Self::Tomcat,
+        Self::Rayon,
+        Self::TokioBlocking,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Single => "single",
+            Self::Fixed => "fixed",
+            Self::Cached => "cached",
+            Self::WorkStealing => "work-stealing",
+            Self::Jdk => "jdk",
+            Self::Spring => "spring",
+            Self::Tomcat => "tomcat",
+            Self::Rayon => "rayon",
+            Self::TokioBlocking => "tokio-blocking",
+        }
+    }
+
+    /// Whether a worker that waits for children runs other tasks meanwhile.
+    pub fn steals(self) -> bool {
+        matches!(self, Self::WorkStealing | Self::Rayon)
+    }
+
+    /// The kind's defaults on a machine with this many visible cores.
+    pub fn rules(self, cores: u32) -> Rules {
+        let sized = |core, max| Rules {
+            core,
+            max,
+            queue: UNBOUNDED,
+            keep_alive: Nanos::secs(60),
+            core_timeout: false,
+            prestart: false,
+            growth: Growth::QueueFirst,
+            order: Order::Fifo,
+            reject: Reject::Abort,
+        };
+        let growth = Growth::GrowFirst;
+        match self {
+            Self::Single | Self::Jdk => sized(1, 1),
+            Self::Fixed | Self::WorkStealing => sized(cores, cores),
+            Self::Cached => Rules { queue: 0, ..sized(0, UNBOUNDED) },
+            Self::Spring => Rules { core_timeout: true, ..sized(8, UNBOUNDED) },
+            Self::Tomcat => Rules { prestart: true, growth, ..sized(10, 200) },
+            Self::Rayon => Rules { prestart: true, ..sized(cores, cores) },
+            Self::TokioBlocking => Rules { keep_alive: Nanos::secs(10), growth, ..sized(0, 512) },
+        }
+    }
+}
+
+impl Pool {
+    /// A pool of this kind with all its defaults.
+    pub fn new(name: impl Into<String>, kind: Kind, cores: u32) -> Self {
+        Self {
+            name: name.into(),
+            kind,
+            rules: kind.rules(cores),
+            max_wait: None,
+            shutdown: Shutdown::Drain,
+            grace: None,
+            route: Vec::new(),
+            context: Propagation::Propagate,
+        }
+    }
+
+    /// After a shutdown at `instant`: when its waits are interrupted, and when all its work stops.
+    pub fn cutoffs(&self, instant: Nanos) -> (Nanos, Nanos) {
+        let halt = self.grace.map_or(Nanos::NEVER, |grace| instant + grace);
+        (if self.shutdown == Shutdown::Now { instant } else { halt }, halt)
+    }
+
+    /// Whether a task that has waited this long is discarded.
+    #[inline]
+    pub fn is_stale(&self, waited: Nanos) -> bool {
+        self.max_wait.is_some_and(|limit| waited > limit)
+    }
+}

@@ -1,0 +1,97 @@
+//! A resource's permits, handed out oldest waiter first. With one permit and a lease, a lock.
+
+use std::collections::VecDeque;
+
+use crate::workload::Nanos;
+
+#[derive(Debug)]
+pub struct Permits<W> {
+    total: u32,
+    held: u32,
+    /// Each with the lease that it asked for.
+    waiters: VecDeque<(W, Option<Nanos>)>,
+    /// The holder of a lock, and when it loses it.
+    leased: Option<(W, Nanos)>,
+}
+
+impl<W: Clone + PartialEq> Permits<W> {
+    pub fn new(total: u32) -> Self {
+        Self { total, held: 0, waiters: VecDeque::new(), leased: None }
+    }
+
+    pub fn held(&self) -> u32 {
+        self.held
+    }
+
+    /// When the lock's holder loses it; `NEVER` without a lease.
+    pub fn expiry(&self) -> Nanos {
+        self.leased.as_ref().map_or(Nanos::NEVER, |(_, expiry)| *expiry)
+    }
+
+    /// Grants a permit, or lines the thread up for one.
+    pub fn acquire(&mut self, thread: &W, lease: Option<Nanos>, now: Nanos) -> bool {
+        let granted = self.held < self.total;
+        if granted {
+            self.grant(thread, lease, now);
+        } else {
+            self.waiters.push_back((thread.clone(), lease));
+        }
+        granted
+    }
+
+    /// Takes a waiter out of the line.
+    pub fn withdraw(&mut self, thread: &W) {
+        let place = self.waiters.iter().position(|(waiter, _)| waiter == thread);
+        place.and_then(|place| self.waiters.remove(place));
+    }
+
+    /// Returns the waiter that now has the permit.
+    pub fn release(&mut self, now: Nanos) -> Option<W> {
+        self.held -= 1;
+        self.leased = None;
+        let (next, lease) = self.waiters.pop_front()?;
+        self.grant(&next, lease, now);
+        Some(next)
+    }
+
+    /// Releases a lock, unless the thread has already lost it.
+    pub fn unlock(&mut self, thread: &W, now: Nanos) -> Option<W> {
+        self.leased.as_ref().filter(|(holder, _)| holder == thread)?;
+        self.release(now)
+    }
+
+    /// Takes the lock from a holder whose lease has run out. The holder is not told.
+    pub fn expire(&mut self, now: Nanos) -> Option<W> {
+        if self.expiry() <= now { self.release(now) } else { None }
+    }
+
+    fn grant(&mut self, thread: &W, lease: Option<Nanos>, now: Nanos) {
+        self.held += 1;
+        self.leased = lease.map(|lease| (thread.clone(), now + lease));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_oldest_waiter_that_stayed_is_served() {
+        let mut permits = Permits::new(1);
+        let granted = ['a', 'b', 'c', 'd'].map(|w| permits.acquire(&w, None, Nanos::ZERO));
+        assert_eq!(granted, [true, false, false, false]);
+        permits.withdraw(&'b');
+        assert_eq!(permits.release(Nanos::ZERO), Some('c'));
+    }
+
+    #[test]
+    fn a_holder_that_outlived_its_lease_cannot_release_the_next_one() {
+        let (mut lock, lease) = (Permits::new(1), Some(Nanos(10)));
+        let granted = ['a', 'b', 'c'].map(|w| lock.acquire(&w, lease, Nanos::ZERO));
+        assert_eq!(granted, [true, false, false]);
+        assert_eq!(lock.expire(Nanos(9)), None);
+        assert_eq!(lock.expire(Nanos(10)), Some('b'));
+        assert_eq!(lock.unlock(&'a', Nanos(11)), None);
+        assert_eq!(lock.unlock(&'b', Nanos(12)), Some('c'));
+    }
+}

@@ -1,0 +1,4 @@
+//! Flags and files to a plan.
+
+pub mod spring;
+pub mod trace;

@@ -1,0 +1,184 @@
+//! When new requests fall due, and of which class.
+
+use std::sync::Arc;
+
+use rand_distr::Exp1;
+
+use super::draw::{Purpose, Seed};
+use super::{Arrivals, Load, Nanos, Stage, TraceRow, Workload};
+
+/// The classes that can arrive, each with the running total of their shares.
+#[derive(Clone, Debug)]
+pub(super) struct Mix(Vec<(f64, u16)>);
+
+impl Mix {
+    pub fn new(workload: &Workload, overrides: &[(usize, f64)]) -> Self {
+        let mut weights: Vec<f64> = workload.classes.iter().map(|class| class.weight).collect();
+        for &(class, weight) in overrides {
+            weights[class] = weight;
+        }
+        let total: f64 = weights.iter().sum();
+        let mut reached = 0.0;
+        let present = (0..).zip(weights).filter(|(_, weight)| *weight > 0.0);
+        let shares = present.map(|(class, weight)| {
+            reached += weight / total;
+            (reached, class)
+        });
+        Self(shares.collect())
+    }
+
+    #[inline]
+    pub fn pick(&self, seed: Seed, request: u64) -> u16 {
+        match &self.0[..] {
+            [] => 0,
+            [(_, only)] => *only,
+            [earlier @ .., _] => {
+                let fraction = seed.draw(request, 0, Purpose::Class).fraction();
+                self.0[earlier.partition_point(|(reached, _)| *reached <= fraction)].1
+            }
+        }
+    }
+}
+
+/// A stretch of an open load whose rate is `rate + slope * t`, in tasks a nanosecond.
+#[derive(Debug)]
+pub(super) struct Stretch {
+    start: Nanos,
+    length: Nanos,
+    rate: f64,
+    slope: f64,
+    /// The nanoseconds between tasks at the starting rate.
+    gap: f64,
+    /// The tasks expected in it.
+    mass: f64,
+    mix: Mix,
+}
+
+impl Stretch {
+    fn new(start: Nanos, length: Nanos, per_second: (f64, f64), mix: Mix) -> Self {
+        let (from, to) = per_second;
+        let slope = if from == to { 0.0 } else { (to - from) / 1e9 / length.as_f64() };
+        let mass = (from + to) / 2.0 * length.as_secs();
+        Self { start, length, rate: from / 1e9, slope, gap: 1e9 / from, mass, mix }
+    }
+
+    /// The instant by which `mass` tasks are expected: it solves mass = rate t + slope t² / 2.
+    #[inline]
+    fn reaches(&self, mass: f64) -> Option<Nanos> {
+        if mass >= self.mass {
+            return None;
+        }
+        let offset = Nanos::round(if self.slope == 0.0 {
+            mass * self.gap
+        } else {
+            ((self.rate * self.rate + 2.0 * self.slope * mass).sqrt() - self.rate) / self.slope
+        });
+        (offset < self.length).then(|| self.start + offset)
+    }
+}
+
+/// The arrivals of a load that does not depend on how the pool answers.
+#[derive(Debug)]
+pub(super) enum Schedule {
+    /// A process of rate 1 is stretched over the stages: `mass` is how far it is into the last
+    /// of `stretches`, which are in reverse order.
+    Paced {
+        arrivals: Arrivals,
+        stretches: Vec<Stretch>,
+        mass: f64,
+    },
+    Burst(Mix),
+    Trace(Arc<Vec<TraceRow>>),
+    None,
+}
+
+impl Schedule {
+    pub fn new(workload: &Workload) -> Self {
+        match &workload.load {
+            Load::Open { arrivals, stages } => Self::Paced {
+                arrivals: *arrivals,
+                stretches: stretches(workload, stages),
+                mass: if *arrivals == Arrivals::Even { -1.0 } else { 0.0 },
+            },
+            Load::Burst => Self::Burst(Mix::new(workload, &[])),
+            Load::Trace(rows) => Self::Trace(rows.clone()),
+            Load::Closed { .. } => Self::None,
+        }
+    }
+
+    /// The due time and class of request number `request`. Ask in order.
+    #[inline(always)]
+    pub fn next(&mut self, seed: Seed, request: u64) -> Option<(Nanos, u16)> {
+        match self {
+            Self::Paced { arrivals, stretches, mass } => {
+                *mass += match arrivals {
+                    Arrivals::Poisson => seed.draw(request, 0, Purpose::Gap).from(Exp1),
+                    Arrivals::Even => 1.0,
+                };
+                loop {
+                    let stretch = stretches.last()?;
+                    if let Some(due) = stretch.reaches(*mass) {
+                        return Some((due, stretch.mix.pick(seed, request)));
+                    }
+                    *mass = (*mass - stretch.mass).max(0.0);
+                    stretches.pop();
+                }
+            }
+            Self::Burst(mix) => Some((Nanos::ZERO, mix.pick(seed, request))),
+            Self::Trace(rows) => rows.get(request as usize).map(|row| (row.at, row.class)),
+            Self::None => None,
+        }
+    }
+}
+
+fn stretches(workload: &Workload, stages: &[Stage]) -> Vec<Stretch> {
+    let Some(first) = stages.first() else { return Vec::new() };
+    let mut rate = if first.ramp { 0.0 } else { first.rate };
+    let mix = |stage: &Stage| Mix::new(workload, &stage.weights);
+    let mut all = vec![Stretch::new(Nanos::ZERO, workload.warmup, (rate, rate), mix(first))];
+    let mut start = workload.warmup;
+    for stage in stages {
+        let from = if stage.ramp { rate } else { stage.rate };
+        all.push(Stretch::new(start, stage.duration, (from, stage.rate), mix(stage)));
+        (start, rate) = (start + stage.duration, stage.rate);
+    }
+    all.reverse();
+    all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn dues(arrivals: Arrivals, stages: &[(u64, f64, bool)]) -> Vec<Nanos> {
+        let stage = |&(secs, rate, ramp)| Stage {
+            duration: Nanos::secs(secs),
+            rate,
+            ramp,
+            ..Stage::default()
+        };
+        let load = Load::Open { arrivals, stages: stages.iter().map(stage).collect() };
+        let mut schedule = Schedule::new(&Workload::of(load, vec![]));
+        (0..).map_while(|n| schedule.next(Seed::new(1, 0), n)).map(|(due, _)| due).collect()
+    }
+
+    #[test]
+    fn even_arrivals_are_exact_across_stages_and_pauses() {
+        let dues = dues(Arrivals::Even, &[(1, 2.0, false), (1, 0.0, false), (1, 4.0, false)]);
+        assert_eq!(dues, [0, 500, 2000, 2250, 2500, 2750].map(Nanos::millis));
+    }
+
+    #[test]
+    fn a_ramp_from_zero_has_a_quarter_of_its_tasks_in_its_first_half() {
+        let dues = dues(Arrivals::Even, &[(10, 200.0, true)]);
+        assert_eq!((dues.len(), dues[250]), (1000, Nanos::secs(5)));
+    }
+
+    #[test]
+    fn poisson_arrivals_keep_the_rate_and_have_exponential_gaps() {
+        let dues = dues(Arrivals::Poisson, &[(100, 1000.0, false)]);
+        let long = dues.windows(2).filter(|pair| pair[1] - pair[0] > Nanos::millis(1)).count();
+        assert!(dues.len().abs_diff(100_000) < 1000);
+        assert!(long.abs_diff(36_788) < 600, "{long}");
+    }
+}

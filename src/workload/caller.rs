@@ -1,0 +1,330 @@
+//! Everything on the callers' side of a pool: arrivals, think time, timeouts and retries.
+//! It is a pure state machine that engines feed with the time and with answers.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+use slab::Slab;
+
+use super::arrivals::{Mix, Schedule};
+use super::draw::{Purpose, descend};
+use super::{Load, Nanos, Program, Task, Ticket};
+
+/// What a caller hears of its task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Answer {
+    pub succeeded: bool,
+    /// The task ran, and took time.
+    pub ran: bool,
+}
+
+/// Keeps a closed loop from spinning on a pool that answers at once.
+const PAUSE_AFTER_NO_RUN: Nanos = Nanos::millis(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Event {
+    ClientReady,
+    Retry {
+        request: u64,
+        class: u16,
+        attempt: u8,
+    },
+    /// The slot may have been reused by then, which its deadline shows.
+    Timeout {
+        slot: usize,
+    },
+}
+
+/// A task whose outcome decides what its caller does next.
+#[derive(Clone, Copy, Debug)]
+struct Awaited {
+    task: Task,
+    attempt: u8,
+    deadline: Nanos,
+    given_up: bool,
+}
+
+#[derive(Debug)]
+pub struct Caller {
+    program: Arc<Program>,
+    schedule: Schedule,
+    client_mix: Mix,
+    /// The next scheduled arrival, whose due time is `NEVER` once there is none.
+    upcoming: (Nanos, u16),
+    /// The number of the next new request.
+    request: u64,
+    /// How many more new requests the measured time may have.
+    allowance: u64,
+    end: Nanos,
+    awaits_answers: bool,
+    awaited: Slab<Awaited>,
+    events: BinaryHeap<Reverse<(Nanos, Event)>>,
+}
+
+const NO_ARRIVAL: (Nanos, u16) = (Nanos::NEVER, 0);
+
+impl Caller {
+    pub fn new(program: Arc<Program>) -> Self {
+        let workload = &program.workload;
+        let mut caller = Self {
+            schedule: Schedule::new(workload),
+            client_mix: Mix::new(workload, &[]),
+            upcoming: NO_ARRIVAL,
+            request: 0,
+            allowance: workload.tasks.unwrap_or(u64::MAX),
+            end: if let Load::Burst = workload.load { Nanos::ZERO } else { workload.deadline() },
+            awaits_answers: workload.retries > 0 || matches!(workload.load, Load::Closed { .. }),
+            awaited: Slab::new(),
+            events: BinaryHeap::new(),
+            program: program.clone(),
+        };
+        if let Load::Closed { clients, think } = &workload.load {
+            // Spread over one think time, so that the clients do not move in step.
+            let gap = Nanos(think.mean().0 / u64::from(*clients).max(1));
+            (0..*clients)
+                .for_each(|index| caller.plan(gap.times(index.into()), Event::ClientReady));
+        } else {
+            caller.look_ahead(Nanos::ZERO);
+        }
+        caller
+    }
+
+    /// When [`Self::poll`] next has something to do; `NEVER` until an answer comes.
+    #[inline]
+    pub fn next_due(&self) -> Nanos {
+        self.events.peek().map_or(self.upcoming.0, |event| event.0.0.min(self.upcoming.0))
+    }
+
+    /// When the load ends. If a count or a trace ends it, `NEVER` until the last task is out.
+    #[inline]
+    pub fn end(&self) -> Nanos {
+        self.end
+    }
+
+    /// The earliest task that is due by `now`.
+    #[inline(always)]
+    pub fn poll(&mut self, now: Nanos) -> Option<Task> {
+        if !self.events.is_empty()
+            && let Some(task) = self.poll_events(now)
+        {
+            return Some(task);
+        }
+        let (due, class) = self.upcoming;
+        if due > now || due == Nanos::NEVER {
+            return None;
+        }
+        let task = self.new_request(due, class);
+        self.look_ahead(due);
+        Some(task)
+    }
+
+    fn poll_events(&mut self, now: Nanos) -> Option<Task> {
+        while let Some(&Reverse((due, event))) = self.events.peek()
+            && due <= now.min(self.upcoming.0)
+        {
+            self.events.pop();
+            match event {
+                Event::ClientReady => {
+                    let class = self.client_mix.pick(self.program.seed, self.request);
+                    let task = self.new_request(due, class);
+                    if self.allowance == 0 {
+                        self.end_at(due);
+                    }
+                    return Some(task);
+                }
+                Event::Retry { request, class, attempt } => {
+                    let mut task = self.task(request, class, due);
+                    task.lineage = descend(0, u32::MAX, attempt.into());
+                    return Some(self.await_answer(task, attempt));
+                }
+                Event::Timeout { slot } => self.give_up(slot, due),
+            }
+        }
+        None
+    }
+
+    /// Takes the answer to a task that has a ticket, and says whether its caller had given up.
+    pub fn answer(&mut self, ticket: Ticket, now: Nanos, answer: Answer) -> bool {
+        let slot = ticket.0 as usize;
+        let deadline = self.awaited[slot].deadline;
+        if now > deadline {
+            self.give_up(slot, deadline);
+        }
+        let awaited = self.awaited.remove(slot);
+        if !awaited.given_up {
+            self.follow(awaited, now, answer);
+        }
+        awaited.given_up
+    }
+
+    /// Ends the load early. Arrivals that were due by `now` can still be polled.
+    pub fn cut_short(&mut self, now: Nanos) {
+        self.end_at(now);
+        if self.upcoming.0 > now {
+            self.upcoming = NO_ARRIVAL;
+        }
+    }
+
+    #[inline]
+    fn task(&self, request: u64, class: u16, due: Nanos) -> Task {
+        Task::new(request, class, due, due >= self.program.workload.warmup)
+    }
+
+    #[inline(always)]
+    fn new_request(&mut self, due: Nanos, class: u16) -> Task {
+        let task = self.task(self.request, class, due);
+        self.request += 1;
+        self.allowance -= u64::from(task.is_measured());
+        if self.awaits_answers { self.await_answer(task, 0) } else { task }
+    }
+
+    #[inline(always)]
+    fn look_ahead(&mut self, last_due: Nanos) {
+        match self.schedule.next(self.program.seed, self.request) {
+            // A burst ends when it begins, so a task due then is still part of the load.
+            Some(next) if self.allowance > 0 && next.0 < self.end.max(Nanos(1)) => {
+                self.upcoming = next;
+            }
+            next => {
+                self.upcoming = NO_ARRIVAL;
+                let trace_is_over = next.is_none() && matches!(self.schedule, Schedule::Trace(_));
+                if self.allowance == 0 || trace_is_over {
+                    self.end_at(last_due);
+                }
+            }
+        }
+    }
+
+    fn end_at(&mut self, instant: Nanos) {
+        self.end = self.end.min(instant);
+        let (end, clients_may_go_on) = (self.end, self.allowance > 0);
+        self.events.retain(|Reverse((due, event))| {
+            *due < end && (clients_may_go_on || *event != Event::ClientReady)
+        });
+    }
+
+    /// Nothing falls due once the load has ended.
+    fn plan(&mut self, due: Nanos, event: Event) {
+        if due < self.end {
+            self.events.push(Reverse((due, event)));
+        }
+    }
+
+    fn await_answer(&mut self, task: Task, attempt: u8) -> Task {
+        let deadline = self.program.timeout(task).map_or(Nanos::NEVER, |limit| task.due + limit);
+        let slot = self.awaited.insert(Awaited { task, attempt, deadline, given_up: false });
+        self.plan(deadline, Event::Timeout { slot });
+        task.with_ticket(Some(Ticket(slot as u32)))
+    }
+
+    fn give_up(&mut self, slot: usize, deadline: Nanos) {
+        if let Some(awaited) = self.awaited.get_mut(slot)
+            && awaited.deadline == deadline
+            && !std::mem::replace(&mut awaited.given_up, true)
+        {
+            let awaited = *awaited;
+            let waited = deadline > awaited.task.due;
+            self.follow(awaited, deadline, Answer { succeeded: false, ran: waited });
+        }
+    }
+
+    /// Plans what the caller does after an outcome: try again, or think and go on.
+    fn follow(&mut self, Awaited { task, attempt, .. }: Awaited, now: Nanos, answer: Answer) {
+        let (workload, seed) = (&self.program.workload, self.program.seed);
+        let draw = |purpose| seed.draw(task.request, task.lineage, purpose);
+        let retry_at = (!answer.succeeded && attempt < workload.retries)
+            .then(|| now + workload.backoff.sample(draw(Purpose::Backoff)));
+        let ready_at = match &workload.load {
+            Load::Closed { think, .. } if self.allowance > 0 => {
+                let floor = if answer.ran { Nanos::ZERO } else { PAUSE_AFTER_NO_RUN };
+                now + think.sample(draw(Purpose::Think)).max(floor)
+            }
+            _ => Nanos::NEVER,
+        };
+        match retry_at {
+            Some(due) => {
+                let (request, class) = (task.request, task.class);
+                self.plan(due, Event::Retry { request, class, attempt: attempt + 1 });
+            }
+            None => self.plan(ready_at, Event::ClientReady),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Arrivals, Distribution, Stage, Workload};
+    use super::*;
+
+    const DONE: Answer = Answer { succeeded: true, ran: true };
+    const REJECTED: Answer = Answer { succeeded: false, ran: false };
+
+    fn caller(load: Load, adjust: impl FnOnce(&mut Workload)) -> Caller {
+        let mut workload = Workload::of(load, vec![]);
+        workload.duration = Some(Nanos::secs(2));
+        adjust(&mut workload);
+        Caller::new(Arc::new(Program::new(&workload, 1, 0)))
+    }
+
+    fn one_a_second() -> Load {
+        let stage = Stage { duration: Nanos::secs(2), rate: 1.0, ..Stage::default() };
+        Load::Open { arrivals: Arrivals::Even, stages: vec![stage] }
+    }
+
+    fn one_client(think: Nanos) -> Load {
+        Load::Closed { clients: 1, think: Distribution::fixed(think) }
+    }
+
+    fn due_millis(caller: &mut Caller) -> Vec<u64> {
+        std::iter::from_fn(|| caller.poll(Nanos::secs(9))).map(|t| t.due.0 / 1_000_000).collect()
+    }
+
+    #[test]
+    fn timeouts_are_retried_only_while_the_load_lasts() {
+        let mut caller = caller(one_a_second(), |workload| {
+            workload.timeout = Some(Nanos::millis(500));
+            workload.backoff = Distribution::fixed(Nanos::millis(100));
+            workload.retries = 2;
+        });
+        assert_eq!(due_millis(&mut caller), [0, 600, 1000, 1200, 1600]);
+    }
+
+    #[test]
+    fn a_late_answer_counts_as_a_timeout_and_is_retried_once() {
+        let mut caller = caller(one_a_second(), |workload| {
+            workload.timeout = Some(Nanos::millis(100));
+            workload.retries = 1;
+        });
+        let ticket = caller.poll(Nanos::ZERO).unwrap().ticket().unwrap();
+        assert!(caller.answer(ticket, Nanos::millis(150), DONE));
+        assert_eq!(due_millis(&mut caller), [100, 1000, 1100]);
+    }
+
+    #[test]
+    fn a_client_waits_for_its_answer_and_then_thinks() {
+        let mut caller = caller(one_client(Nanos::millis(30)), |_| {});
+        let ticket = caller.poll(Nanos::ZERO).unwrap().ticket().unwrap();
+        assert_eq!(caller.next_due(), Nanos::NEVER);
+        assert!(!caller.answer(ticket, Nanos::millis(10), DONE));
+        assert_eq!(caller.next_due(), Nanos::millis(40));
+    }
+
+    #[test]
+    fn a_rejected_client_pauses() {
+        let mut caller = caller(one_client(Nanos::ZERO), |_| {});
+        let ticket = caller.poll(Nanos::ZERO).unwrap().ticket().unwrap();
+        caller.answer(ticket, Nanos::ZERO, REJECTED);
+        assert_eq!(caller.next_due(), Nanos::millis(1));
+    }
+
+    #[test]
+    fn a_count_ends_the_load_and_leaves_out_the_warmup() {
+        let mut caller = caller(one_a_second(), |workload| {
+            workload.warmup = Nanos::secs(1);
+            workload.tasks = Some(1);
+        });
+        assert_eq!(due_millis(&mut caller), [0, 1000]);
+        assert_eq!(caller.end(), Nanos::secs(1));
+    }
+}

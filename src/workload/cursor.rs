@@ -1,0 +1,245 @@
+//! The one definition of what a step does. A cursor yields effects, and engines only perform them.
+
+use super::draw::{Purpose, descend};
+use super::program::Op;
+use super::{MAX_NESTED_INCREMENTS, Nanos, Program, Task, Ticket};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Effect {
+    Compute(Nanos),
+    Sleep(Nanos),
+    /// A sleep that passes at its lane's speed.
+    SleepIn {
+        lane: usize,
+        time: Nanos,
+    },
+    /// If the permit is not granted, call [`Cursor::abort`] before the next step.
+    Acquire {
+        resource: usize,
+        lease: Option<Nanos>,
+    },
+    Release {
+        resource: usize,
+    },
+    /// Open a join for this many children, and pass its ticket to [`Cursor::forked`].
+    Fork {
+        count: u32,
+    },
+    /// The engine sets the child's due time.
+    Submit(Task),
+    Join {
+        ticket: Ticket,
+        timeout: Option<Nanos>,
+    },
+    /// The task throws. The cursor is already on its way out.
+    Fail,
+    Add {
+        counter: usize,
+    },
+    /// Pass the value to [`Cursor::remember`].
+    Read {
+        counter: usize,
+    },
+    Write {
+        counter: usize,
+        value: u64,
+    },
+    Done(Exit),
+}
+
+/// How a task that started came to its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Returned,
+    Failed,
+    Interrupted,
+}
+
+/// A task's place in its program. It owns the scopes, so every way out releases its permits.
+#[derive(Clone, Debug)]
+pub struct Cursor {
+    pub task: Task,
+    /// The computing and sleeping drawn so far.
+    pub drawn: Nanos,
+    position: u32,
+    /// Going forward, the children submitted by this step.
+    /// On the way out, the scopes being skipped, which were never entered.
+    count: u32,
+    join: Option<Ticket>,
+    exit: Exit,
+    registers: [u64; MAX_NESTED_INCREMENTS],
+}
+
+impl Cursor {
+    #[inline]
+    pub fn new(program: &Program, task: Task) -> Self {
+        Self {
+            task,
+            drawn: Nanos::ZERO,
+            position: program.entry(task),
+            count: 0,
+            join: None,
+            exit: Exit::Returned,
+            registers: [0; MAX_NESTED_INCREMENTS],
+        }
+    }
+
+    #[inline(always)]
+    pub fn next(&mut self, program: &Program) -> Effect {
+        if self.exit != Exit::Returned {
+            return self.unwind(program);
+        }
+        loop {
+            let position = self.position;
+            self.position += 1;
+            let (request, lineage) = (self.task.request, self.task.lineage);
+            let draw = || program.seed.draw(request, lineage, Purpose::Step(position));
+            return match &program.ops[position as usize] {
+                Op::End => Effect::Done(Exit::Returned),
+                Op::Compute(time) => Effect::Compute(self.spend(time.sample(draw()))),
+                Op::Sleep(time) => Effect::Sleep(self.spend(time.sample(draw()))),
+                Op::SleepIn { lane, time } => {
+                    Effect::SleepIn { lane: *lane, time: self.spend(time.sample(draw())) }
+                }
+                Op::RowCompute => match program.row(self.task) {
+                    Some(row) if row.cpu > Nanos::ZERO => Effect::Compute(self.spend(row.cpu)),
+                    _ => continue,
+                },
+                Op::RowSleep => match program.row(self.task) {
+                    Some(row) if row.sleep > Nanos::ZERO => Effect::Sleep(self.spend(row.sleep)),
+                    _ => continue,
+                },
+                &Op::Acquire { resource, lease } => Effect::Acquire { resource, lease },
+                &Op::Release { resource } => Effect::Release { resource },
+                Op::Fork { depth: Some(depth), .. } | Op::Submit { depth: Some(depth), .. }
+                    if self.task.depth >= *depth =>
+                {
+                    continue;
+                }
+                &Op::Fork { count, .. } => Effect::Fork { count },
+                &Op::Submit { class, count, depth } => {
+                    let lineage = descend(lineage, position, self.count);
+                    let depth = self.task.depth + u8::from(depth.is_some());
+                    self.count = (self.count + 1) % count;
+                    self.position -= u32::from(self.count > 0);
+                    Effect::Submit(self.task.child(class, lineage, depth).with_ticket(self.join))
+                }
+                &Op::Join { timeout } => match self.join.take() {
+                    Some(ticket) => Effect::Join { ticket, timeout },
+                    None => continue,
+                },
+                Op::Fail { probability } if draw().fraction() < *probability => {
+                    self.exit = Exit::Failed;
+                    Effect::Fail
+                }
+                Op::Fail { .. } => continue,
+                &Op::Add { counter } => Effect::Add { counter },
+                &Op::Read { counter, .. } => Effect::Read { counter },
+                &Op::Write { counter, register } => {
+                    Effect::Write { counter, value: self.registers[register] + 1 }
+                }
+            };
+        }
+    }
+
+    #[inline]
+    fn spend(&mut self, time: Nanos) -> Nanos {
+        self.drawn += time;
+        time
+    }
+
+    pub fn forked(&mut self, ticket: Ticket) {
+        self.join = Some(ticket);
+    }
+
+    pub fn remember(&mut self, program: &Program, value: u64) {
+        if let Op::Read { register, .. } = self.last_op(program) {
+            self.registers[*register] = value;
+        }
+    }
+
+    /// The last effect did not succeed: from here on, the cursor only releases what it holds.
+    pub fn abort(&mut self, program: &Program, exit: Exit) {
+        if self.exit == Exit::Returned {
+            // Part-way through a `submit`, the last op is that one and not the one before it.
+            let refused = self.count == 0 && matches!(self.last_op(program), Op::Acquire { .. });
+            self.count = u32::from(refused);
+            self.exit = exit;
+        }
+    }
+
+    /// The resources that the task holds while it waits in its last effect, innermost first.
+    pub fn held(&self, program: &Program) -> Vec<usize> {
+        let mut cursor = self.clone();
+        cursor.abort(program, Exit::Interrupted);
+        std::iter::from_fn(|| match cursor.next(program) {
+            Effect::Release { resource } => Some(resource),
+            _ => None,
+        })
+        .collect()
+    }
+
+    fn last_op<'a>(&self, program: &'a Program) -> &'a Op {
+        &program.ops[self.position as usize - 1]
+    }
+
+    #[cold]
+    fn unwind(&mut self, program: &Program) -> Effect {
+        loop {
+            self.position += 1;
+            match *self.last_op(program) {
+                Op::Acquire { .. } => self.count += 1,
+                Op::Release { resource } if self.count == 0 => return Effect::Release { resource },
+                Op::Release { .. } => self.count -= 1,
+                Op::End => return Effect::Done(self.exit),
+                _ => {}
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Load, Resource, Step, Workload};
+    use super::*;
+
+    fn hold(resource: usize, steps: Vec<Step>) -> Step {
+        Step::Hold { resource, steps }
+    }
+
+    fn start(steps: Vec<Step>) -> (Program, Cursor) {
+        let mut workload = Workload::of(Load::Burst, steps);
+        let resource = Resource { name: "db".into(), permits: 1, timeout: None, serves: None };
+        workload.resources = vec![resource; 3];
+        let program = Program::new(&workload, 1, 0);
+        let cursor = Cursor::new(&program, Task::default());
+        (program, cursor)
+    }
+
+    #[test]
+    fn a_failure_releases_what_is_held_and_nothing_else() {
+        let inner = vec![Step::Fail { probability: 1.0 }, hold(2, vec![])];
+        let (program, mut cursor) = start(vec![hold(0, vec![hold(1, inner)]), hold(2, vec![])]);
+        let effects: Vec<_> = (0..6).map(|_| cursor.next(&program)).skip(2).collect();
+        let release = |resource| Effect::Release { resource };
+        assert_eq!(effects, [Effect::Fail, release(1), release(0), Effect::Done(Exit::Failed)]);
+    }
+
+    #[test]
+    fn a_permit_that_was_refused_is_not_released() {
+        let (program, mut cursor) = start(vec![hold(0, vec![hold(1, vec![])])]);
+        cursor.next(&program);
+        cursor.next(&program);
+        assert_eq!(cursor.held(&program), [0]);
+    }
+
+    #[test]
+    fn a_task_stopped_among_its_submits_still_holds_its_permit() {
+        let submit = Step::Submit { class: 0, count: 3, wait: false, depth: Some(1) };
+        let (program, mut cursor) = start(vec![hold(0, vec![submit])]);
+        cursor.next(&program);
+        let (first, second) = (cursor.next(&program), cursor.next(&program));
+        assert_ne!(first, second, "siblings draw differently");
+        assert_eq!(cursor.held(&program), [0]);
+    }
+}

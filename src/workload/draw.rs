@@ -1,0 +1,97 @@
+//! Random numbers with no shared generator: each draw is a hash of what it is for.
+
+use std::convert::Infallible;
+
+use rand_core::TryRng;
+
+/// What a draw decides, beside the steps of a program, which go by their position.
+#[derive(Clone, Copy)]
+pub(super) enum Purpose {
+    Gap,
+    Class,
+    Think,
+    Backoff,
+    Step(u32),
+}
+
+/// The seed and the repeat, mixed.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Seed(u64);
+
+const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
+const ROOT_TWO: u64 = 0x6a09_e667_f3bc_c909;
+const ROOT_THREE: u64 = 0xbb67_ae85_84ca_a73b;
+
+impl Seed {
+    pub fn new(seed: u64, repeat: u32) -> Self {
+        Self(mix(mix(seed.wrapping_add(GOLDEN)) ^ u64::from(repeat)))
+    }
+
+    /// `lineage` tells a request's attempts and children apart.
+    #[inline]
+    pub fn draw(self, request: u64, lineage: u32, purpose: Purpose) -> Draw {
+        let purpose = match purpose {
+            Purpose::Gap => 0,
+            Purpose::Class => 1,
+            Purpose::Think => 2,
+            Purpose::Backoff => 3,
+            Purpose::Step(position) => 4 + u64::from(position),
+        };
+        let detail = (u64::from(lineage) << 32 | purpose).wrapping_mul(ROOT_TWO);
+        Draw(self.0.wrapping_add(request.wrapping_mul(GOLDEN)).wrapping_add(detail))
+    }
+}
+
+/// The lineage of the `ordinal`th task made at `position` by a task of lineage `parent`.
+pub(super) fn descend(parent: u32, position: u32, ordinal: u32) -> u32 {
+    let origin = mix((u64::from(parent) << 32 | u64::from(position)) ^ ROOT_THREE);
+    mix(origin.wrapping_add(u64::from(ordinal))) as u32
+}
+
+/// The SplitMix64 finaliser.
+#[inline]
+fn mix(bits: u64) -> u64 {
+    let bits = (bits ^ (bits >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let bits = (bits ^ (bits >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    bits ^ (bits >> 31)
+}
+
+/// The few random words that one decision needs.
+pub(super) struct Draw(u64);
+
+impl Draw {
+    #[inline]
+    fn word(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(ROOT_THREE);
+        mix(self.0)
+    }
+
+    /// Uniform in [0, 1).
+    #[inline]
+    pub fn fraction(mut self) -> f64 {
+        (self.word() >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    #[inline]
+    pub fn from(mut self, distribution: impl rand_distr::Distribution<f64>) -> f64 {
+        distribution.sample(&mut self)
+    }
+}
+
+impl TryRng for Draw {
+    type Error = Infallible;
+
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        Ok((self.word() >> 32) as u32)
+    }
+
+    #[inline]
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        Ok(self.word())
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        bytes.fill_with(|| self.word() as u8);
+        Ok(())
+    }
+}

@@ -1,0 +1,25 @@
+//! What is asked of a pool: arrivals, callers, distributions and task programs.
+//! All of it is pure and seeded, so both engines and every pool see the same work.
+
+mod arrivals;
+mod caller;
+mod cursor;
+mod demand;
+mod distribution;
+mod draw;
+mod program;
+mod spec;
+mod task;
+mod time;
+
+pub use caller::{Answer, Caller};
+pub use cursor::{Cursor, Effect, Exit};
+pub use demand::Demand;
+pub use distribution::{Distribution, share_below};
+pub use program::{Lane, Program};
+pub use spec::{
+    Arrivals, Class, Increment, Load, MAX_NESTED_INCREMENTS, Resource, Scope, Stage, Step,
+    TraceRow, Workload,
+};
+pub use task::{Task, Ticket};
+pub use time::Nanos;

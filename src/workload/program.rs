@@ -1,0 +1,171 @@
+//! A workload compiled for one repeat: every class's steps as one flat list.
+
+use super::draw::Seed;
+use super::{
+    Distribution, Increment, Load, Nanos, Resource, Scope, Step, Task, TraceRow, Workload,
+};
+
+#[derive(Clone, Debug)]
+pub(super) enum Op {
+    Compute(Distribution),
+    Sleep(Distribution),
+    SleepIn { lane: usize, time: Distribution },
+    RowCompute,
+    RowSleep,
+    Acquire { resource: usize, lease: Option<Nanos> },
+    Release { resource: usize },
+    Fork { count: u32, depth: Option<u8> },
+    Submit { class: u16, count: u32, depth: Option<u8> },
+    Join { timeout: Option<Nanos> },
+    Fail { probability: f64 },
+    Add { counter: usize },
+    Read { counter: usize, register: usize },
+    Write { counter: usize, register: usize },
+    End,
+}
+
+/// Sleeps that always pass at the same speed as each other, which is not always 1.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Lane {
+    /// From each instant on, the speed that the stages allow. Before the first it is 1.
+    pub speeds: Vec<(Nanos, f64)>,
+    /// The resources, held around these sleeps, that stretch them when crowded.
+    pub crowded_by: Vec<usize>,
+}
+
+#[derive(Debug)]
+pub struct Program {
+    pub workload: Workload,
+    /// The workload's resources, then a lock for each counter.
+    pub resources: Vec<Resource>,
+    pub lanes: Vec<Lane>,
+    pub(super) seed: Seed,
+    pub(super) ops: Vec<Op>,
+    entries: Vec<u32>,
+}
+
+/// Where a trace row with times of its own starts.
+const ROW_ENTRY: u32 = 0;
+
+impl Program {
+    pub fn new(workload: &Workload, seed: u64, repeat: u32) -> Self {
+        let locks = workload.counters.iter().map(|counter| Resource {
+            name: format!("{counter} lock"),
+            permits: 1,
+            timeout: None,
+            serves: None,
+        });
+        let mut program = Self {
+            workload: workload.clone(),
+            resources: workload.resources.iter().cloned().chain(locks).collect(),
+            lanes: Vec::new(),
+            seed: Seed::new(seed, repeat),
+            ops: vec![Op::RowCompute, Op::RowSleep, Op::End],
+            entries: Vec::new(),
+        };
+        for (index, class) in workload.classes.iter().enumerate() {
+            program.entries.push(program.ops.len() as u32);
+            program.compile(&class.steps, &[Scope::Class(index)], 0);
+            program.ops.push(Op::End);
+        }
+        program
+    }
+
+    /// The counter that a resource locks, if it is a lock.
+    pub fn locked_counter(&self, resource: usize) -> Option<usize> {
+        resource.checked_sub(self.workload.resources.len())
+    }
+
+    /// How long after its due time the task's caller gives up.
+    #[inline]
+    pub fn timeout(&self, task: Task) -> Option<Nanos> {
+        let own = self.workload.classes[usize::from(task.class)].timeout;
+        if task.is_child() { own } else { own.or(self.workload.timeout) }
+    }
+
+    #[inline]
+    pub(super) fn row(&self, task: Task) -> Option<&TraceRow> {
+        match &self.workload.load {
+            Load::Trace(rows) if !task.is_child() => rows.get(task.request as usize),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn entry(&self, task: Task) -> u32 {
+        match self.row(task) {
+            Some(row) if row.timed => ROW_ENTRY,
+            _ => self.entries[usize::from(task.class)],
+        }
+    }
+
+    fn compile(&mut self, steps: &[Step], scopes: &[Scope], register: usize) {
+        for step in steps {
+            match step {
+                Step::Cpu(time) | Step::Sleep(time) if time.is_zero() => {}
+                Step::Cpu(time) => self.ops.push(Op::Compute(time.clone())),
+                Step::Sleep(time) => {
+                    let op = match self.lane(scopes) {
+                        Some(lane) => Op::SleepIn { lane, time: time.clone() },
+                        None => Op::Sleep(time.clone()),
+                    };
+                    self.ops.push(op);
+                }
+                &Step::Hold { resource, ref steps } => {
+                    self.ops.push(Op::Acquire { resource, lease: None });
+                    self.compile(steps, &[scopes, &[Scope::Resource(resource)]].concat(), register);
+                    self.ops.push(Op::Release { resource });
+                }
+                Step::Submit { count: 0, .. } => {}
+                &Step::Submit { class, count, wait, depth } => {
+                    let timeout = self.workload.classes[class].timeout;
+                    self.ops.extend(wait.then_some(Op::Fork { count, depth }));
+                    self.ops.push(Op::Submit { class: class as u16, count, depth });
+                    self.ops.extend(wait.then_some(Op::Join { timeout }));
+                }
+                &Step::Fail { probability } => self.ops.push(Op::Fail { probability }),
+                &Step::Increment { counter, by: Increment::Atomic, ref steps } => {
+                    self.compile(steps, scopes, register);
+                    self.ops.push(Op::Add { counter });
+                }
+                &Step::Increment { counter, by, ref steps } => {
+                    let resource = self.workload.resources.len() + counter;
+                    let lease = if let Increment::Lock { lease } = by { Some(lease) } else { None };
+                    self.ops.extend(lease.and(Some(Op::Acquire { resource, lease })));
+                    self.ops.push(Op::Read { counter, register });
+                    self.compile(steps, scopes, register + 1);
+                    self.ops.push(Op::Write { counter, register });
+                    self.ops.extend(lease.and(Some(Op::Release { resource })));
+                }
+            }
+        }
+    }
+
+    /// The lane of a sleep under these scopes, unless nothing ever changes its speed.
+    fn lane(&mut self, scopes: &[Scope]) -> Option<usize> {
+        let mut lane = Lane::default();
+        let (mut start, mut speed) = (self.workload.warmup, 1.0);
+        let mut set_speed = |start, new| {
+            if std::mem::replace(&mut speed, new) != new {
+                lane.speeds.push((start, new));
+            }
+        };
+        for stage in self.workload.stages() {
+            let slowed = stage.slow.iter().filter(|(scope, _)| scopes.contains(scope));
+            set_speed(start, slowed.map(|(_, factor)| 1.0 / factor).product());
+            start += stage.duration;
+        }
+        set_speed(start, 1.0);
+        lane.crowded_by = (0..self.resources.len())
+            .filter(|&index| self.resources[index].serves.is_some())
+            .filter(|&index| scopes.contains(&Scope::Resource(index)))
+            .collect();
+        if lane == Lane::default() {
+            return None;
+        }
+        self.lanes.iter().position(|known| *known == lane).or_else(|| {
+            self.lanes.push(lane);
+            Some(self.lanes.len() - 1)
+        })
+    }
+}

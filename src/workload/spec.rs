@@ -1,0 +1,202 @@
+//! A workload as plain data. Classes, resources, counters and side pools go by their index.
+
+use std::sync::Arc;
+
+use super::{Distribution, Nanos};
+
+/// How many `read-write` or `lock` increments may be open inside one another.
+pub const MAX_NESTED_INCREMENTS: usize = 3;
+
+#[derive(Clone, Debug)]
+pub struct Workload {
+    pub load: Load,
+    pub warmup: Nanos,
+    /// The measured time, which is the sum of the stages if they have lengths.
+    /// Without it, `tasks` or the trace ends the load.
+    pub duration: Option<Nanos>,
+    /// The load ends once this many new tasks have fallen due in the measured time.
+    pub tasks: Option<u64>,
+    pub timeout: Option<Nanos>,
+    pub retries: u8,
+    pub backoff: Distribution,
+    pub classes: Vec<Class>,
+    pub resources: Vec<Resource>,
+    pub counters: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Load {
+    /// A plain rate is one stage, which lasts [`Nanos::NEVER`] when only `tasks` ends it.
+    Open {
+        arrivals: Arrivals,
+        stages: Vec<Stage>,
+    },
+    Closed {
+        clients: u32,
+        think: Distribution,
+    },
+    /// All of [`Workload::tasks`] are due at once.
+    Burst,
+    /// Sorted by time, counted from the start of the run.
+    Trace(Arc<Vec<TraceRow>>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrivals {
+    Poisson,
+    Even,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Stage {
+    pub duration: Nanos,
+    /// Tasks a second.
+    pub rate: f64,
+    /// The rate moves evenly from the previous stage's, or from 0 in the first.
+    pub ramp: bool,
+    /// How many times slower sleeps pass; infinite for a stall.
+    pub slow: Vec<(Scope, f64)>,
+    /// Replaces these classes' weights.
+    pub weights: Vec<(usize, f64)>,
+}
+
+/// Whose sleeps a stage slows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Class(usize),
+    Resource(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TraceRow {
+    pub at: Nanos,
+    pub cpu: Nanos,
+    pub sleep: Nanos,
+    /// Where the row stood in its file, which orders rows of the same time.
+    pub line: u32,
+    pub class: u16,
+    /// The row gave times of its own, so its class is only a label.
+    pub timed: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Class {
+    pub name: String,
+    pub weight: f64,
+    /// The side pool that runs it, if not the candidate.
+    pub on: Option<usize>,
+    /// Replaces the load's timeout. For a child, it is how long its parent waits.
+    pub timeout: Option<Nanos>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Cpu(Distribution),
+    Sleep(Distribution),
+    Hold {
+        resource: usize,
+        steps: Vec<Step>,
+    },
+    /// With a `depth`, the step is skipped by tasks that many such steps below their request.
+    Submit {
+        class: usize,
+        count: u32,
+        wait: bool,
+        depth: Option<u8>,
+    },
+    Fail {
+        probability: f64,
+    },
+    Increment {
+        counter: usize,
+        by: Increment,
+        steps: Vec<Step>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Increment {
+    Atomic,
+    ReadWrite,
+    Lock { lease: Nanos },
+}
+
+#[derive(Clone, Debug)]
+pub struct Resource {
+    pub name: String,
+    pub permits: u32,
+    pub timeout: Option<Nanos>,
+    /// With more holders than this, their sleeps stretch by holders / serves.
+    pub serves: Option<u32>,
+}
+
+impl Workload {
+    /// The instant at which time alone ends the load.
+    pub fn deadline(&self) -> Nanos {
+        self.duration.map_or(Nanos::NEVER, |duration| self.warmup + duration)
+    }
+
+    /// Whether a count of tasks or a trace, rather than time alone, can end the load.
+    pub fn is_counted(&self) -> bool {
+        self.tasks.is_some() || matches!(self.load, Load::Trace(_))
+    }
+
+    pub fn stages(&self) -> &[Stage] {
+        match &self.load {
+            Load::Open { stages, .. } => stages,
+            _ => &[],
+        }
+    }
+
+    /// Whether any step of any class passes `test`.
+    pub fn any_step(&self, test: impl Fn(&Step) -> bool) -> bool {
+        self.classes.iter().any(|class| class.all_steps().into_iter().any(&test))
+    }
+
+    /// How long the measured time should last, where that is known before the run.
+    pub fn expected_duration(&self) -> Option<Nanos> {
+        let by_count = match (&self.load, self.tasks) {
+            (Load::Trace(rows), _) => rows.last().map(|row| row.at - self.warmup),
+            (Load::Open { stages, .. }, Some(tasks)) if stages.len() == 1 => {
+                Some(Nanos::round(tasks as f64 / stages[0].rate * 1e9))
+            }
+            _ => None,
+        };
+        by_count.into_iter().chain(self.duration).min()
+    }
+}
+
+impl Class {
+    /// Its steps and those inside them, in the order that they begin.
+    pub fn all_steps(&self) -> Vec<&Step> {
+        let mut pending: Vec<&Step> = self.steps.iter().rev().collect();
+        let mut all = Vec::new();
+        while let Some(step) = pending.pop() {
+            if let Step::Hold { steps, .. } | Step::Increment { steps, .. } = step {
+                pending.extend(steps.iter().rev());
+            }
+            all.push(step);
+        }
+        all
+    }
+}
+
+#[cfg(test)]
+impl Workload {
+    /// One class of these steps under this load, with everything else off.
+    pub fn of(load: Load, steps: Vec<Step>) -> Self {
+        Self {
+            load,
+            warmup: Nanos::ZERO,
+            duration: None,
+            tasks: None,
+            timeout: None,
+            retries: 0,
+            backoff: Distribution::fixed(Nanos::ZERO),
+            classes: vec![Class { name: "default".into(), weight: 1.0, steps, ..Class::default() }],
+            resources: Vec::new(),
+            counters: Vec::new(),
+        }
+    }
+}
