@@ -1,0 +1,82 @@
+//! Numbers a trace's labels, and keeps the commonest.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use super::excerpt;
+use crate::plan::limits;
+use crate::workload::TraceRow;
+
+/// Leaves room for the profile's own tasks.
+const MAX_LABELS: usize = limits::CLASSES - 50;
+const OTHER: &str = "(other)";
+/// The number of every label first seen after the numbers ran out.
+const UNCOUNTED: u16 = u16::MAX;
+
+#[derive(Default)]
+pub struct Labels {
+    numbers: HashMap<Box<[u8]>, u16>,
+    rows: Vec<u32>,
+}
+
+impl Labels {
+    /// Counts a row, and gives a provisional number for its label.
+    pub fn count(&mut self, label: &[u8]) -> Result<u16, String> {
+        let label = if label.is_empty() { b"default" } else { label };
+        if let Some(&number) = self.numbers.get(label) {
+            self.rows[usize::from(number)] += 1;
+            return Ok(number);
+        }
+        // Two stray quotes would otherwise hide the rows between them.
+        if label.contains(&b'\n') || label.contains(&b'\r') {
+            let label = excerpt(label);
+            return Err(format!("the label `{label}` spans lines; look for a stray quote"));
+        }
+        let number = self.rows.len() as u16;
+        if number != UNCOUNTED {
+            self.numbers.insert(label.into(), number);
+            self.rows.push(1);
+        }
+        Ok(number)
+    }
+
+    /// Gives the rows their final numbers. Labels are sorted, so the order of rows cannot matter.
+    pub fn finish(self, rows: &mut [TraceRow], notes: &mut Vec<String>) -> Vec<String> {
+        let mut kept: Vec<(Box<[u8]>, u16)> = self.numbers.into_iter().collect();
+        kept.sort_unstable();
+        let is_lumped = kept.len() > MAX_LABELS;
+        if is_lumped {
+            kept.retain(|(label, _)| **label != *OTHER.as_bytes());
+            kept.sort_by_key(|(_, number)| Reverse(self.rows[usize::from(*number)]));
+            kept.truncate(MAX_LABELS - 1);
+            kept.sort_unstable();
+        }
+        let other = kept.len() as u16;
+        let mut classes = vec![other; usize::from(UNCOUNTED) + 1];
+        for (class, (_, number)) in (0..).zip(&kept) {
+            classes[usize::from(*number)] = class;
+        }
+        rows.iter_mut().for_each(|row| row.class = classes[usize::from(row.class)]);
+
+        if kept.iter().any(|(label, _)| str::from_utf8(label).is_err()) {
+            notes.push(
+                "Some labels show as byte codes; save the trace as UTF-8 to read them.".into(),
+            );
+        }
+        // Unlike a replacement character, an escape keeps different labels apart.
+        let text = |label: &[u8]| match str::from_utf8(label) {
+            Ok(text) => text.to_string(),
+            Err(_) => label.escape_ascii().to_string(),
+        };
+        let mut labels: Vec<String> = kept.iter().map(|(label, _)| text(label)).collect();
+        if is_lumped {
+            let lumped = rows.iter().filter(|row| row.class == other).count();
+            notes.push(format!(
+                "The trace has over {MAX_LABELS} labels, so the rarest, with {lumped} rows, are \
+                 reported together as `{OTHER}`."
+            ));
+            labels.push(OTHER.into());
+        }
+        labels
+    }
+}
