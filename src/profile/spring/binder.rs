@@ -93,12 +93,13 @@ impl<'a> Binder<'a> {
         self.duration("spring.lifecycle.timeout-per-shutdown-phase", 30)
     }
 
-    /// Refuses YAML that only seems to set the key: `pool: core-size:8`, or `core-size: [8]`.
+    /// Refuses YAML that only seems to set the key: `pool: core-size:8`, or `core-size: {SIZE}`.
     fn check_shape(&self, name: &str) -> Result<(), String> {
         let relaxed = relax(name);
         let (parent, last) = relaxed.rsplit_once('.').unwrap_or_default();
         for (key, entry) in self.config.entries() {
-            if key.strip_prefix(&relaxed).is_some_and(|rest| rest.starts_with('.')) {
+            let below = key.strip_prefix(&relaxed).and_then(|rest| rest.strip_prefix('.'));
+            if below.is_some_and(|rest| rest == "0" || entry.text.is_empty()) {
                 return Err(format!(
                     "{}: `{name}` must be one value, not a list or keys",
                     entry.origin
@@ -195,7 +196,11 @@ impl<'a> Binder<'a> {
         let values = &self.reading.values;
         if !values.is_empty() && self.given.is_empty() && values.iter().all(|v| v.origin == DEFAULT)
         {
-            self.note("The Spring files set nothing for this pool, so it has Spring Boot's defaults. A pool that is built in Java code does not show in them.".into());
+            self.note(
+                "The Spring files set nothing for this pool under the active profiles, so it has \
+                 Spring Boot's defaults. A pool that is built in Java code does not show in them."
+                    .into(),
+            );
         }
         let mut seen = HashSet::new();
         self.reading.notes.retain(|note| seen.insert(note.clone()));

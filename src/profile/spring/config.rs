@@ -1,5 +1,7 @@
 //! The documents that apply, with the environment above them.
 
+use std::cell::Cell;
+
 use super::document::{Document, Entry};
 
 pub type Env<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -7,10 +9,16 @@ pub type Env<'a> = &'a dyn Fn(&str) -> Option<String>;
 pub struct Config<'a> {
     /// Later documents win.
     pub documents: Vec<Document>,
-    pub env: Env<'a>,
+    env: Env<'a>,
+    /// How many placeholders have been met, in all keys together.
+    pub placeholders: Cell<usize>,
 }
 
-impl Config<'_> {
+impl<'a> Config<'a> {
+    pub fn new(env: Env<'a>) -> Self {
+        Self { documents: Vec::new(), env, placeholders: Cell::new(0) }
+    }
+
     pub fn get(&self, name: &str) -> Option<Entry> {
         let written = || self.documents.iter().rev().find_map(|document| document.get(name));
         self.variable(name).or_else(|| written().cloned())

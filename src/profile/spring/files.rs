@@ -67,7 +67,7 @@ struct Loader<'a> {
 impl<'a> Loader<'a> {
     fn run(location: &Location, profiles: Option<Profiles>, env: Env<'a>) -> Result<Self, String> {
         let mut loader = Self {
-            config: Config { documents: Vec::new(), env },
+            config: Config::new(env),
             profiles,
             root: location.root().into(),
             loaded: HashSet::new(),
@@ -137,7 +137,7 @@ impl<'a> Loader<'a> {
             ));
         }
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        // The YAML parser would take a NUL for the end of the file.
+        // Any bytes make valid properties, so a binary file would otherwise give the defaults.
         if let Some(index) = text.lines().position(|line| line.contains('\0')) {
             return Err(format!("{name}:{}: this is not text; save the file as UTF-8", index + 1));
         }

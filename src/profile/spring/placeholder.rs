@@ -4,8 +4,8 @@ use super::config::Config;
 use super::document::Entry;
 
 /// These bound cycles, and placeholders that multiply.
-const MAX_PLACEHOLDERS: usize = 100;
-const MAX_LENGTH: usize = 10_000;
+const MAX_PLACEHOLDERS: usize = 500;
+const MAX_LENGTH: usize = 4_000;
 
 /// A password can be a valid number, so a key with such a word in its name is never followed.
 const SECRET_WORDS: [&str; 8] =
@@ -15,7 +15,7 @@ const SECRET_ENDINGS: [&str; 5] = ["pass", "pw", "key", "token", "pin"];
 /// The entry with its placeholders replaced, and with the origin of the text that replaced them.
 /// An error is a cause to put after the key's name.
 pub fn resolve(entry: &Entry, config: &Config) -> Result<Entry, String> {
-    let mut resolver = Resolver { config, followed: 0, origin: None };
+    let mut resolver = Resolver { config, origin: None };
     let text = resolver.expand(&entry.text)?;
     if text.split('@').nth(2).is_some() && text.trim_start().starts_with('@') {
         return Err(
@@ -42,7 +42,7 @@ pub fn resolve_list<'a>(
 
 struct Resolver<'a> {
     config: &'a Config<'a>,
-    followed: usize,
+
     origin: Option<String>,
 }
 
@@ -53,6 +53,10 @@ impl Resolver<'_> {
         }
         let mut expanded = String::new();
         while let Some((before, after)) = text.split_once("${") {
+            self.config.placeholders.update(|count| count + 1);
+            if self.config.placeholders.get() > MAX_PLACEHOLDERS {
+                return Err("has placeholders that lead in a circle, or too many of them".into());
+            }
             match (before.strip_suffix('\\'), outside_braces(after, '}')) {
                 (None, Some(end)) => {
                     expanded += before;
@@ -70,10 +74,6 @@ impl Resolver<'_> {
     }
 
     fn replace(&mut self, placeholder: &str) -> Result<String, String> {
-        self.followed += 1;
-        if self.followed > MAX_PLACEHOLDERS {
-            return Err("has placeholders that lead in a circle, or too many of them".into());
-        }
         let (written, default) = match outside_braces(placeholder, ':') {
             Some(colon) => (&placeholder[..colon], Some(&placeholder[colon + 1..])),
             None => (placeholder, None),
@@ -93,8 +93,7 @@ impl Resolver<'_> {
             (None, None) => {
                 let is_name =
                     written.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
-                let shown =
-                    if is_name { format!("`${{{written}}}`") } else { "a placeholder".into() };
+                let shown = if is_name { format!("`{written}`") } else { "a placeholder".into() };
                 Err(format!("needs {shown}, which has no value; set it in the environment"))
             }
         }

@@ -1,13 +1,18 @@
 //! Flattens YAML to dotted keys, as Spring does.
+//!
+//! The parser is a port of libyaml, which is lenient where SnakeYAML is. A strict YAML 1.2 parser
+//! refuses real files, such as those that close a `[` list under its key.
 
 use std::collections::{HashMap, HashSet};
 
-use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
+use libyaml_safer::{Error, EventData as Event, Parser, ScalarStyle};
 
 use super::document::{Document, Entry};
 
 /// Stands for `@` while parsing: an unquoted `@maven.token@` is not YAML until Maven replaces it.
 const AT: &str = "\u{e000}";
+/// Stands for `!`. As a tag, an unquoted `!prod` would vanish, and `[!a, b]` panics the parser.
+const BANG: &str = "\u{e001}";
 const MAX_DEPTH: usize = 50;
 /// The bytes that flattening may copy, which bounds what aliases can expand to.
 const BUDGET: usize = 64 << 20;
@@ -21,22 +26,25 @@ struct Leaf {
 }
 
 struct Flattener<'a> {
-    parser: Parser<'a, StrInput<'a>>,
+    parser: Parser<&'a [u8]>,
     file: &'a str,
-    line: usize,
-    anchors: HashMap<usize, Vec<Leaf>>,
+    line: u64,
+    anchors: HashMap<String, Vec<Leaf>>,
     spent: usize,
 }
 
 pub fn parse(text: &str, file: &str) -> Result<Vec<Document>, String> {
-    let text = text.replace('@', AT);
-    let parser = Parser::new_from_str(&text);
+    // The parser panics on some files whose last line has no end.
+    let text = text.replace('@', AT).replace('!', BANG) + "\n";
+    let mut parser = Parser::new();
+    parser.set_input(text.as_bytes());
     let mut flattener = Flattener { parser, file, line: 1, anchors: HashMap::new(), spent: 0 };
     let mut documents = Vec::new();
     loop {
         match flattener.next()? {
             Event::StreamEnd => return Ok(documents),
-            Event::StreamStart | Event::DocumentStart(_) | Event::DocumentEnd => {}
+            Event::StreamStart { .. } | Event::DocumentStart { .. } => {}
+            Event::DocumentEnd { .. } => flattener.anchors.clear(),
             event => {
                 let mut document = Document::default();
                 for Leaf { entry, .. } in flattener.node(event, 0)? {
@@ -52,54 +60,72 @@ pub fn parse(text: &str, file: &str) -> Result<Vec<Document>, String> {
     }
 }
 
-impl<'a> Flattener<'a> {
-    fn next(&mut self) -> Result<Event<'a>, String> {
-        match self.parser.next_event() {
-            Some(Ok((event, span))) => {
-                self.line = span.start.line();
-                Ok(event)
+impl Flattener<'_> {
+    fn next(&mut self) -> Result<Event, String> {
+        let event = self.parser.parse().map_err(|error| self.explain(&error))?;
+        self.line = event.start_mark.line + 1;
+        Ok(event.data)
+    }
+
+    /// The parser's causes are fixed phrases, which quote nothing from the file.
+    fn explain(&self, error: &Error) -> String {
+        let line = error.problem_mark().map(|mark| format!(":{}", mark.line + 1));
+        let hint = match error.problem() {
+            cause if cause.contains("cannot start") => {
+                "indent with spaces, not tabs, and quote values that start with a symbol"
             }
-            Some(Err(error)) => {
-                self.line = error.marker().line();
-                // What follows the colon is quoted from the file.
-                let cause = error.info().split(": `").next().unwrap_or_default();
-                Err(self.fault(&format!("this is not valid YAML: {cause}")))
+            cause if cause.contains("mapping values") => {
+                "check the indentation, and that each colon here and above has an ordinary space after it"
             }
-            None => Err(self.fault("the file ends too early")),
-        }
+            cause if cause.contains("characters") => "save the file as UTF-8",
+            _ => "check the indentation and quotes here and above",
+        };
+        format!(
+            "{}{}: this is not valid YAML ({}); {hint}",
+            self.file,
+            line.unwrap_or_default(),
+            error.problem()
+        )
     }
 
     fn fault(&self, cause: &str) -> String {
         format!("{}:{}: {cause}", self.file, self.line)
     }
 
-    fn node(&mut self, event: Event<'a>, depth: usize) -> Result<Vec<Leaf>, String> {
+    fn node(&mut self, event: Event, depth: usize) -> Result<Vec<Leaf>, String> {
         if depth > MAX_DEPTH {
             return Err(self.fault(&format!("keys nest over {MAX_DEPTH} deep")));
         }
         let (anchor, leaves) = match event {
-            Event::Scalar(text, style, anchor, tag) => {
-                let text = text.replace(AT, "@");
-                let is_typed = style == ScalarStyle::Plain && tag.is_none_or(|t| t.suffix != "str");
+            Event::Scalar { value, style, anchor, .. } => {
+                let text = unmask(&value);
+                let is_typed = style == ScalarStyle::Plain;
                 let is_float = is_typed && text.contains('.') && text.parse::<f64>().is_ok();
                 let text = if is_typed { typed(text) } else { text };
                 let origin = format!("{}:{}", self.file, self.line);
                 let entry = Entry { key: String::new(), text, origin, is_float };
                 (anchor, vec![Leaf { head: 0, entry }])
             }
-            Event::SequenceStart(anchor, _) => {
+            Event::SequenceStart { anchor, .. } => {
                 let mut leaves = Vec::new();
                 for (index, item) in self.items(depth)?.into_iter().enumerate() {
                     leaves.extend(under(&format!("[{index}]"), item));
                 }
                 (anchor, leaves)
             }
-            Event::MappingStart(anchor, _) => (anchor, self.mapping(depth)?),
-            Event::Alias(anchor) => (0, self.anchors.get(&anchor).cloned().unwrap_or_default()),
+            Event::MappingStart { anchor, .. } => (anchor, self.mapping(depth)?),
+            Event::Alias { anchor } => match self.anchors.get(&anchor) {
+                Some(leaves) => (None, leaves.clone()),
+                None => {
+                    return Err(self.fault(
+                        "no anchor above has this name; quote a value that starts with `*`",
+                    ));
+                }
+            },
             _ => return Err(self.fault("this is not valid YAML")),
         };
         self.spend(leaves.iter().map(|l| l.entry.key.len() + l.entry.text.len() + 200).sum())?;
-        if anchor != 0 {
+        if let Some(anchor) = anchor {
             self.anchors.insert(anchor, leaves.clone());
         }
         Ok(leaves)
@@ -131,7 +157,7 @@ impl<'a> Flattener<'a> {
             let line = self.line;
             let key = match event {
                 Event::MappingEnd => break,
-                Event::Scalar(key, ..) => key.replace(AT, "@"),
+                Event::Scalar { value, .. } => unmask(&value),
                 // Such as a template's `{{ name }}`, which matters only under a pool's key.
                 event => match self.node(event, depth + 1)?.as_slice() {
                     [Leaf { head: 0, entry }] => entry.text.clone(),
@@ -147,13 +173,9 @@ impl<'a> Flattener<'a> {
                 return Err(self.fault(&cause));
             }
             match self.next()? {
-                Event::SequenceStart(..) if key == "<<" => merges.extend(self.items(depth)?),
+                Event::SequenceStart { .. } if key == "<<" => merges.extend(self.items(depth)?),
                 event if key == "<<" => merges.push(self.node(event, depth + 1)?),
                 event => {
-                    // An empty value has no place of its own.
-                    if matches!(&event, Event::Scalar(text, ..) if text.is_empty()) {
-                        self.line = line;
-                    }
                     let leaves = self.node(event, depth + 1)?;
                     self.spend(key.len().saturating_mul(leaves.len()))?;
                     own.extend(under(&key, leaves));
@@ -172,6 +194,10 @@ impl<'a> Flattener<'a> {
         leaves.extend(own);
         Ok(leaves)
     }
+}
+
+fn unmask(text: &str) -> String {
+    text.replace(AT, "@").replace(BANG, "!")
 }
 
 fn under(key: &str, leaves: Vec<Leaf>) -> impl Iterator<Item = Leaf> {

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::excerpt;
+use super::table::SEPARATORS;
 use crate::plan::limits;
 use crate::workload::TraceRow;
 
@@ -28,7 +29,8 @@ impl Labels {
             return Ok(number);
         }
         // Two stray quotes would otherwise hide the rows between them.
-        if label.contains(&b'\n') || label.contains(&b'\r') {
+        let holds_any = |bytes: &[u8]| label.iter().any(|byte| bytes.contains(byte));
+        if holds_any(b"\r\n") && holds_any(&SEPARATORS) {
             let label = excerpt(label);
             return Err(format!("the label `{label}` spans lines; look for a stray quote"));
         }

@@ -18,8 +18,10 @@ enum Mark {
 pub struct Numbers {
     /// By mark: some cell can only be read with it as the decimal mark.
     proven: [bool; 2],
-    /// By mark: the first cell that was taken for a decimal without proof, and its line.
-    assumed: [Option<(u32, String)>; 2],
+    /// By mark: the first cell that could be read either way, and its line.
+    doubtful: [Option<(u32, String)>; 2],
+    /// By mark: that cell was read as a decimal.
+    began_as_decimal: [bool; 2],
     /// Commas separate the cells, so a point needs no proof.
     expects_points: bool,
 }
@@ -36,7 +38,12 @@ impl Mark {
 
 impl Numbers {
     pub fn new(separator: u8) -> Self {
-        Self { proven: [false; 2], assumed: [None, None], expects_points: separator == b',' }
+        Self {
+            proven: [false; 2],
+            doubtful: [None, None],
+            began_as_decimal: [false; 2],
+            expects_points: separator == b',',
+        }
     }
 
     /// Milliseconds, or a number with a unit of its own.
@@ -63,12 +70,13 @@ impl Numbers {
         };
         let could_be_thousands =
             fraction.len() == 3 && (1..=3).contains(&digits) && cell[0] != b'0';
-        if !could_be_thousands {
-            self.proven[mark as usize] = true;
-        } else {
-            self.assumed[mark as usize].get_or_insert_with(|| (line, excerpt(cell)));
+        self.proven[mark as usize] |= !could_be_thousands;
+        let is_decimal = !could_be_thousands || !self.proven[mark.other() as usize];
+        if could_be_thousands && self.doubtful[mark as usize].is_none() {
+            self.doubtful[mark as usize] = Some((line, excerpt(cell)));
+            self.began_as_decimal[mark as usize] = is_decimal;
         }
-        scale(&cell[..digits], fraction, 0)
+        scale(&cell[..digits], fraction, if is_decimal { 0 } else { 3 })
     }
 
     /// A number with a sign, an exponent, or marks between its thousands.
@@ -103,20 +111,22 @@ impl Numbers {
         }
         self.proven[mark as usize] |= repeats || !fraction.is_empty();
         let value = scale(whole.as_bytes(), fraction.as_bytes(), exponent)?;
-        if value >= 1_000_000_000 * ONE && i64::from(exponent) > fraction.len() as i64 + 2 {
+        if value >= 1_000_000_000 * ONE && exponent > 0 && fraction.len() < 9 {
             return Err("has lost its last digits, as in a spreadsheet; use the original file");
         }
         Ok(value)
     }
 
-    /// Refuses the file if its cells never settled what a mark means.
+    /// Refuses the file unless its cells, taken together, bear out how the doubtful ones were read.
     pub fn finish(self) -> Result<(), Fault> {
         for mark in [Mark::Point, Mark::Comma] {
             let is_decimal =
                 self.proven[mark as usize] || mark == Mark::Point && self.expects_points;
-            if let Some((line, cell)) = &self.assumed[mark as usize]
-                && (!is_decimal || self.proven[mark.other() as usize])
-            {
+            let was_right = match self.began_as_decimal[mark as usize] {
+                true => is_decimal && !self.proven[mark.other() as usize],
+                false => !is_decimal,
+            };
+            if let (Some((line, cell)), false) = (&self.doubtful[mark as usize], was_right) {
                 let whole = cell.replace(mark.char(), "");
                 let cause = format!(
                     "`{cell}` could be a decimal or could mean {whole}; write `{cell}0` or \

@@ -8,7 +8,7 @@ use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use super::Fault;
 use super::columns::{Column, Columns, known_names};
 
-const SEPARATORS: [u8; 4] = *b",;\t|";
+pub const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The header must lie within both of these.
 const HEAD_BYTES: u64 = 64 * 1024;
 const HEAD_LINES: usize = 100;
