@@ -7,4 +7,5 @@ pub mod measure;
 pub mod plan;
 pub mod policy;
 pub mod profile;
+pub mod sim;
 pub mod workload;

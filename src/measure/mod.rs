@@ -1,5 +1,6 @@
 //! What was measured: the recorder that both engines feed, the result, and its figures.
 
+mod deadlock;
 mod figures;
 mod histogram;
 mod level;
@@ -11,6 +12,7 @@ mod tally;
 mod timeline;
 mod watch;
 
+pub use deadlock::describe_deadlock;
 pub use figures::{Figures, Reading};
 pub use histogram::{Coarse, Fine, Histogram};
 pub use level::{Level, ResourceMeter, Window};

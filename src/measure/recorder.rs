@@ -64,6 +64,8 @@ pub struct Recorder {
     timeouts: Vec<Nanos>,
     threads: Level,
     threads_end: Option<u64>,
+    /// Threads that leave because the run is over are not followed.
+    stopped: bool,
     queue_seen_at: Nanos,
     /// Of all tasks, the warm-up's too.
     issued: u64,
@@ -85,7 +87,7 @@ impl Recorder {
         let finest = Nanos::millis(if plan.engine == Engine::Live { 10 } else { 1 });
         let (pools, shutdown_at) = (plan.pools_with(candidate), plan.shutdown_instant());
         let routes = plan.routes(candidate).into_iter();
-        let timeouts = classes.clone().flat_map(|c| [c.timeout.or(workload.timeout), c.timeout]);
+        let slots = 0..workload.classes.len() * 2;
         let load_end = match workload.load {
             Load::Burst => Nanos::ZERO,
             Load::Trace(_) => workload.warmup + workload.expected_duration().unwrap_or_default(),
@@ -105,9 +107,10 @@ impl Recorder {
             last_completion: Nanos::ZERO,
             shutdown_at,
             cutoffs: routes.map(|pool| pools[pool].cutoffs(shutdown_at).0).collect(),
-            timeouts: timeouts.map(|timeout| timeout.unwrap_or(Nanos::NEVER)).collect(),
+            timeouts: slots.map(|slot| workload.timeout_of(slot / 2, slot % 2 == 1)).collect(),
             threads: Level::new(window),
             threads_end: None,
+            stopped: false,
             queue_seen_at: window.start,
             issued: 0,
             ended: 0,
@@ -224,14 +227,23 @@ impl Recorder {
     }
 
     pub fn thread_exited(&mut self, now: Nanos) {
-        self.set_threads(now, self.threads.value - 1);
+        self.set_threads(now, self.threads.value.saturating_sub(1));
     }
 
     pub fn thread_refused(&mut self) {
         self.run.threads.refused += 1;
     }
 
+    /// The run ends now. What is left of its tasks is still to be recorded.
+    pub fn stop(&mut self, now: Nanos) {
+        self.set_threads(now, self.threads.value);
+        self.stopped = true;
+    }
+
     fn set_threads(&mut self, now: Nanos, count: u64) {
+        if self.stopped {
+            return;
+        }
         let (origin, before, since) = (self.window.start, self.threads.value, self.threads.since);
         let now = now.max(since);
         if now > self.window.end {
@@ -245,7 +257,7 @@ impl Recorder {
         self.threads.set(now, count);
     }
 
-    /// The last task of a counted load, due at `end`, has been submitted.
+    /// The load ended at `end`, and its last task has been submitted.
     pub fn load_ended(&mut self, end: Nanos) {
         self.load_end = self.load_end.min(end);
         self.threads_end.get_or_insert(self.threads.value);
@@ -290,7 +302,6 @@ impl Recorder {
 
     /// The run ended at `end`, and its load at `load_end`. The engine adds what only it knows.
     pub fn finish(mut self, load_end: Nanos, end: Nanos) -> Run {
-        self.set_threads(end, self.threads.value);
         let (run, origin) = (&mut self.run, self.window.start);
         (run.threads.seconds, run.threads.peak) = self.threads.totals(end);
         run.threads.end = self.threads_end.unwrap_or(self.threads.value);

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::policy::{Growth, Order, Propagation, Reject, Rules, UNBOUNDED};
+use crate::policy::{Growth, Order, Phase, Propagation, Reject, Rules, UNBOUNDED};
 use crate::workload::Nanos;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -118,6 +118,13 @@ impl Pool {
     pub fn cutoffs(&self, instant: Nanos) -> (Nanos, Nanos) {
         let halt = self.grace.map_or(Nanos::NEVER, |grace| instant + grace);
         (if self.shutdown == Shutdown::Now { instant } else { halt }, halt)
+    }
+
+    /// Its phase at `now` given a shutdown at `instant`, and when that next changes.
+    pub fn phase(&self, instant: Nanos, now: Nanos) -> (Phase, Nanos) {
+        let (interrupt, halt) = self.cutoffs(instant);
+        let ends = [(Phase::Running, instant), (Phase::Draining, interrupt), (Phase::Interrupted, halt)];
+        ends.into_iter().find(|(_, end)| now < *end).unwrap_or((Phase::Halted, Nanos::NEVER))
     }
 
     /// Whether a task that has waited this long is discarded.

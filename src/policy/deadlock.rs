@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::workload::{Cursor, Program};
+
 /// Something that one thread can keep from another. Pool 0 is the candidate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Holding {
@@ -24,7 +26,27 @@ pub struct Blocked {
     pub cause: Cause,
 }
 
+impl Cause {
+    /// Of a task that waits in a join. `routes` has the pool of each class.
+    pub fn children(parent: &Cursor, program: &Program, routes: &[usize]) -> Self {
+        let class = parent.joined_class(program);
+        Self::Children { class, pool: routes[usize::from(class)] }
+    }
+}
+
 impl Blocked {
+    /// `pool` is the one whose worker the task occupies, if any.
+    pub fn new(
+        class: u16,
+        pool: Option<usize>,
+        permits: impl IntoIterator<Item = usize>,
+        cause: Cause,
+    ) -> Self {
+        let permits = permits.into_iter().map(|resource| Holding::Permit { resource });
+        let holds: BTreeSet<_> = permits.chain(pool.map(|pool| Holding::Worker { pool })).collect();
+        Self { class, holds: holds.into_iter().collect(), cause }
+    }
+
     /// What must come free for the wait to end. Children may have started and be stuck in turn.
     fn needs(&self, all: &BTreeMap<Blocked, u32>) -> Vec<Holding> {
         match self.cause {
@@ -70,9 +92,7 @@ mod tests {
     use super::*;
 
     fn waiting(class: u16, holds: Option<usize>, wants: usize) -> Blocked {
-        let permit = holds.map(|resource| Holding::Permit { resource });
-        let holds = permit.into_iter().chain([Holding::Worker { pool: 0 }]).collect();
-        Blocked { class, holds, cause: Cause::Permit { resource: wants } }
+        Blocked::new(class, Some(0), holds, Cause::Permit { resource: wants })
     }
 
     #[test]

@@ -6,6 +6,7 @@ mod deadlock;
 mod executor;
 mod joins;
 mod permits;
+mod phase;
 mod rules;
 mod shared_clock;
 
@@ -14,5 +15,6 @@ pub use deadlock::{Blocked, Cause, Holding, cycle};
 pub use executor::{Admission, Assignment, Executor, Refusal, Return};
 pub use joins::Joins;
 pub use permits::Permits;
+pub use phase::Phase;
 pub use rules::{Growth, Order, Reject, Rules, UNBOUNDED};
 pub use shared_clock::SharedClock;

@@ -212,7 +212,7 @@ impl Caller {
     }
 
     fn await_answer(&mut self, task: Task, attempt: u8) -> Task {
-        let deadline = self.program.timeout(task).map_or(Nanos::NEVER, |limit| task.due + limit);
+        let deadline = task.due + self.program.workload.timeout_of(task.class.into(), false);
         let slot = self.awaited.insert(Awaited { task, attempt, deadline, given_up: false });
         self.plan(deadline, Event::Timeout { slot });
         task.with_ticket(Some(Ticket(slot as u32)))

@@ -124,7 +124,7 @@ impl Cursor {
                     self.position -= u32::from(self.count > 0);
                     Effect::Submit(self.task.child(class, lineage, depth).with_ticket(self.join))
                 }
-                &Op::Join { timeout } => match self.join.take() {
+                &Op::Join { timeout, .. } => match self.join.take() {
                     Some(ticket) => Effect::Join { ticket, timeout },
                     None => continue,
                 },
@@ -177,6 +177,11 @@ impl Cursor {
             _ => None,
         })
         .collect()
+    }
+
+    /// The class of the children that the task waits for, if its last effect was a join.
+    pub fn joined_class(&self, program: &Program) -> u16 {
+        if let Op::Join { class, .. } = self.last_op(program) { *class } else { self.task.class }
     }
 
     fn last_op<'a>(&self, program: &'a Program) -> &'a Op {

@@ -16,7 +16,7 @@ pub(super) enum Op {
     Release { resource: usize },
     Fork { count: u32, depth: Option<u8> },
     Submit { class: u16, count: u32, depth: Option<u8> },
-    Join { timeout: Option<Nanos> },
+    Join { class: u16, timeout: Option<Nanos> },
     Fail { probability: f64 },
     Add { counter: usize },
     Read { counter: usize, register: usize },
@@ -76,11 +76,13 @@ impl Program {
         resource.checked_sub(self.workload.resources.len())
     }
 
-    /// How long after its due time the task's caller gives up.
-    #[inline]
-    pub fn timeout(&self, task: Task) -> Option<Nanos> {
-        let own = self.workload.classes[usize::from(task.class)].timeout;
-        if task.is_child() { own } else { own.or(self.workload.timeout) }
+    /// The speed that crowding leaves a lane, given each resource's holders.
+    pub fn share(&self, lane: &Lane, holders: impl Fn(usize) -> u32) -> f64 {
+        let share = |&resource: &usize| {
+            let serves = self.resources[resource].serves.unwrap_or(u32::MAX);
+            f64::from(serves) / f64::from(holders(resource).max(serves))
+        };
+        lane.crowded_by.iter().map(share).product()
     }
 
     #[inline]
@@ -121,7 +123,7 @@ impl Program {
                     let timeout = self.workload.classes[class].timeout;
                     self.ops.extend(wait.then_some(Op::Fork { count, depth }));
                     self.ops.push(Op::Submit { class: class as u16, count, depth });
-                    self.ops.extend(wait.then_some(Op::Join { timeout }));
+                    self.ops.extend(wait.then_some(Op::Join { class: class as u16, timeout }));
                 }
                 &Step::Fail { probability } => self.ops.push(Op::Fail { probability }),
                 &Step::Increment { counter, by: Increment::Atomic, ref steps } => {

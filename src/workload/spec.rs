@@ -154,6 +154,15 @@ impl Workload {
         self.classes.iter().any(|class| class.all_steps().into_iter().any(&test))
     }
 
+    pub fn has_joins(&self) -> bool {
+        self.any_step(|step| matches!(step, Step::Submit { wait: true, .. }))
+    }
+
+    /// How long after its due time a task is given up on; `NEVER` with no timeout.
+    pub fn timeout_of(&self, class: usize, child: bool) -> Nanos {
+        self.classes[class].timeout.or(self.timeout.filter(|_| !child)).unwrap_or(Nanos::NEVER)
+    }
+
     /// How long the measured time should last, where that is known before the run.
     pub fn expected_duration(&self) -> Option<Nanos> {
         let by_count = match (&self.load, self.tasks) {

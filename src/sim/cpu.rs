@@ -1,0 +1,116 @@
+//! The machine's cores, shared evenly by the threads that compute, under a container's quota.
+
+use super::Id;
+use crate::measure::Window;
+use crate::plan::Machine;
+use crate::policy::SharedClock;
+use crate::workload::Nanos;
+
+pub struct Cpu {
+    clock: SharedClock<Id>,
+    cores: f64,
+    /// The cores at work since `at`.
+    working: f64,
+    at: Nanos,
+    next_finish: Nanos,
+    /// The CPU time of one period, and what is left of it, in nanoseconds.
+    budget: f64,
+    left: f64,
+    /// `NEVER` with no quota.
+    period_end: Nanos,
+    throttled: bool,
+    window: Window,
+    used: f64,
+    throttled_time: Nanos,
+}
+
+impl Cpu {
+    pub fn new(machine: &Machine, window: Window) -> Self {
+        let budget = machine.quota.unwrap_or(f64::INFINITY) * Machine::QUOTA_PERIOD.as_f64();
+        Self {
+            clock: SharedClock::new(&[]),
+            cores: machine.cores.into(),
+            working: 0.0,
+            at: Nanos::ZERO,
+            next_finish: Nanos::NEVER,
+            budget,
+            left: budget,
+            period_end: machine.quota.map_or(Nanos::NEVER, |_| Machine::QUOTA_PERIOD),
+            throttled: false,
+            window,
+            used: 0.0,
+            throttled_time: Nanos::ZERO,
+        }
+    }
+
+    #[inline]
+    pub fn throttled_until(&self) -> Option<Nanos> {
+        self.throttled.then_some(self.period_end)
+    }
+
+    #[inline]
+    pub fn compute(&mut self, now: Nanos, work: Nanos, id: Id) {
+        self.account(now);
+        self.clock.add(now, work, id);
+        self.reshare(now);
+    }
+
+    pub fn cancel(&mut self, now: Nanos, is_gone: impl FnMut(&Id) -> bool) {
+        self.account(now);
+        self.clock.cancel(is_gone);
+        self.reshare(now);
+    }
+
+    /// When a thread finishes, the budget runs out, or a new period begins.
+    #[inline]
+    pub fn next_event(&self) -> Nanos {
+        if self.throttled {
+            self.next_finish.min(self.period_end)
+        } else if self.period_end == Nanos::NEVER || self.working == 0.0 {
+            self.next_finish
+        } else {
+            let spent = self.at + Nanos((self.left / self.working).ceil() as u64);
+            self.next_finish.min(self.period_end).min(spent)
+        }
+    }
+
+    /// Handles [`Self::next_event`], and returns the thread that finished, if one did.
+    #[inline]
+    pub fn step(&mut self, now: Nanos) -> Option<Id> {
+        self.account(now);
+        let finished = if self.next_finish <= now { self.clock.finish_first() } else { None };
+        self.throttled |= finished.is_none() && self.left < 1.0;
+        self.reshare(now);
+        finished
+    }
+
+    #[inline]
+    fn account(&mut self, now: Nanos) {
+        let measured = self.window.overlap(self.at, now);
+        self.used += self.working * measured.as_f64();
+        self.left -= self.working * (now - self.at).as_f64();
+        self.at = now;
+        if self.throttled {
+            self.throttled_time += measured;
+        }
+        if now >= self.period_end {
+            let period = Machine::QUOTA_PERIOD;
+            self.period_end = period.times(now.0 / period.0 + 1);
+            (self.left, self.throttled) = (self.budget, false);
+        }
+    }
+
+    #[inline]
+    fn reshare(&mut self, now: Nanos) {
+        let runnable = self.clock.jobs() as f64;
+        self.working = if self.throttled { 0.0 } else { runnable.min(self.cores) };
+        self.clock.set_share(now, self.working / runnable.max(1.0));
+        self.next_finish = self.clock.next_finish();
+    }
+
+    /// The CPU time used, and the time spent throttled, inside the window.
+    pub fn totals(&mut self, now: Nanos) -> (Nanos, Nanos) {
+        self.account(now);
+        (Nanos::round(self.used), self.throttled_time)
+    }
+}

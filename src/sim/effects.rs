@@ -1,0 +1,282 @@
+//! Performs the effects that tasks' cursors yield.
+
+use super::thread::Frame;
+use super::{Id, Sim, State};
+use crate::measure::{Ending, Fate, Runner};
+use crate::policy::{Context, Phase, Refusal, Return};
+use crate::workload::{Cursor, Effect, Exit, Nanos, Task, Ticket};
+
+impl Sim<'_> {
+    /// Runs a thread until it has to wait.
+    #[inline(always)]
+    pub(super) fn drive_inline(&mut self, id: Id) {
+        loop {
+            let thread = &mut self.threads[id];
+            let goes_on = match (thread.frames.last_mut(), thread.pool) {
+                (Some(Frame { join: Some((ticket, deadline)), .. }), _) => {
+                    let (ticket, deadline) = (*ticket, *deadline);
+                    self.join(id, ticket, deadline)
+                }
+                (Some(frame), pool) => {
+                    let effect = frame.cursor.next(self.program);
+                    self.longest_task = self.longest_task.max(frame.cursor.drawn);
+                    let phase = pool.map_or(self.submitter_phase, |pool| self.pools[pool].phase);
+                    match effect {
+                        Effect::Sleep(time) if phase < Phase::Interrupted => {
+                            return self.pause(id, State::Sleeping, time);
+                        }
+                        Effect::Done(exit) => self.complete(id, exit),
+                        _ if phase.forbids(&effect) => self.abort(id, Exit::Interrupted),
+                        _ => self.perform(id, effect),
+                    }
+                }
+                (None, Some(pool)) => self.find_work(id, pool),
+                (None, None) => return self.free_submitter(id),
+            };
+            if !goes_on {
+                return;
+            }
+        }
+    }
+
+    /// The same, for callers off the hot path.
+    #[inline(never)]
+    pub(super) fn drive(&mut self, id: Id) {
+        self.drive_inline(id);
+    }
+
+    #[inline(always)]
+    pub(super) fn begin(&mut self, id: Id, pool: usize, task: Task, runner: Runner) {
+        let (spec, phase) = (self.pools[pool].spec, self.pools[pool].phase);
+        if phase == Phase::Halted {
+            return self.end(task, Fate::LeftQueued);
+        }
+        if runner != Runner::Caller && spec.is_stale(self.now - task.due) {
+            return self.end(task, Fate::Refused(Refusal::Discarded));
+        }
+        let thread = &mut self.threads[id];
+        let outer_context = thread.context;
+        thread.context = spec.context.during(task, outer_context);
+        thread.frames.push(Frame {
+            cursor: Cursor::new(self.program, task),
+            start: self.now,
+            runner,
+            wrong_context: thread.context != Context::of(task),
+            outer_context,
+            join: None,
+        });
+    }
+
+    #[inline(always)]
+    fn complete(&mut self, id: Id, exit: Exit) -> bool {
+        let thread = &mut self.threads[id];
+        if let Some(Frame { cursor, start, runner, wrong_context, outer_context, .. }) =
+            thread.frames.pop()
+        {
+            thread.context = outer_context;
+            self.end_inline(cursor.task, Fate::Ran { start, exit, runner, wrong_context });
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn end_inline(&mut self, task: Task, fate: Fate) {
+        let ending = Ending { task, fate, at: self.now };
+        let given_up = task.ticket().is_some_and(|ticket| self.tell(ticket, ending));
+        self.recorder.end(ending, given_up);
+    }
+
+    #[inline(never)]
+    pub(super) fn end(&mut self, task: Task, fate: Fate) {
+        self.end_inline(task, fate);
+    }
+
+    /// Tells whoever waits for a task how it ended, and says whether they had given up.
+    fn tell(&mut self, ticket: Ticket, ending: Ending) -> bool {
+        if !ending.task.is_child() {
+            return self.caller.answer(ticket, self.now, ending.answer());
+        }
+        if let Some(parent) = self.joins.child_ended(ticket, ending.answer().succeeded)
+            && self.threads[parent].state == State::Joining
+            && self.threads[parent].frame().join.is_some_and(|(waited, _)| waited == ticket)
+        {
+            self.stop_waiting(parent);
+            self.wake(parent);
+        }
+        false
+    }
+
+    pub(super) fn abort(&mut self, id: Id, exit: Exit) -> bool {
+        let frame = self.threads[id].frame();
+        frame.cursor.abort(self.program, exit);
+        if let Some((ticket, _)) = frame.join.take() {
+            self.joins.leave(ticket);
+        }
+        true
+    }
+
+    /// Says whether the thread goes on at once.
+    fn perform(&mut self, id: Id, effect: Effect) -> bool {
+        let (now, thread) = (self.now, &mut self.threads[id]);
+        match effect {
+            Effect::Compute(work) => {
+                thread.state = State::Computing;
+                self.cpu.compute(now, work, id);
+                self.plan_shared();
+                return false;
+            }
+            Effect::SleepIn { lane, time } => {
+                thread.state = State::Sleeping;
+                self.lanes[lane].add(now, time, id);
+                self.plan_shared();
+                return false;
+            }
+            Effect::Acquire { resource, lease } => return self.acquire(id, resource, lease),
+            Effect::Release { resource } => {
+                let permits = &mut self.resources[resource].0;
+                let is_lock = self.program.locked_counter(resource).is_some();
+                let next = if is_lock { permits.unlock(&id, now) } else { permits.release(now) };
+                self.permit_moved(resource, next);
+            }
+            Effect::Fork { count } => thread.frame().cursor.forked(self.joins.open(id, count)),
+            Effect::Submit(mut child) => {
+                child.due = now;
+                self.recorder.offer(child);
+                thread.state = State::Ready;
+                return self.submit(id, child);
+            }
+            Effect::Join { ticket, timeout } => {
+                thread.frame().join = Some((ticket, now + timeout.unwrap_or(Nanos::NEVER)));
+            }
+            Effect::Add { counter } => self.write(counter, self.counters[counter].1 + 1),
+            Effect::Read { counter } => {
+                thread.frame().cursor.remember(self.program, self.counters[counter].1);
+            }
+            Effect::Write { counter, value } => self.write(counter, value),
+            Effect::Fail | Effect::Sleep(_) | Effect::Done(_) => {}
+        }
+        true
+    }
+
+    fn write(&mut self, counter: usize, value: u64) {
+        self.counters[counter] = (self.counters[counter].0 + 1, value);
+    }
+
+    fn join(&mut self, id: Id, ticket: Ticket, deadline: Nanos) -> bool {
+        let pool = self.threads[id].pool;
+        match self.joins.outcome(ticket) {
+            Some(true) => {
+                self.threads[id].frame().join = None;
+                self.joins.leave(ticket);
+            }
+            _ if self.phase_of(id) >= Phase::Interrupted => _ = self.abort(id, Exit::Interrupted),
+            Some(false) => _ = self.abort(id, Exit::Failed),
+            None if self.now >= deadline => _ = self.abort(id, Exit::Failed),
+            None => match (pool, self.helping_pool(id).and_then(|model| model.help(id))) {
+                (Some(pool), Some(task)) => self.begin(id, pool, task, Runner::Other),
+                _ => {
+                    self.helping_pool(id).into_iter().for_each(|model| model.offer_help(id));
+                    self.suspend(id, State::Joining, deadline);
+                    return false;
+                }
+            },
+        }
+        true
+    }
+
+    pub(super) fn phase_of(&self, id: Id) -> Phase {
+        self.threads[id].pool.map_or(self.submitter_phase, |pool| self.pools[pool].phase)
+    }
+
+    fn acquire(&mut self, id: Id, resource: usize, lease: Option<Nanos>) -> bool {
+        let (permits, meter) = &mut self.resources[resource];
+        let granted = permits.acquire(&id, lease, self.now);
+        if granted {
+            meter.waited(self.threads[id].frame().cursor.task, Nanos::ZERO, false);
+            self.permit_moved(resource, None);
+        } else {
+            let timeout = self.program.resources[resource].timeout.unwrap_or(Nanos::NEVER);
+            let state = State::Acquiring { resource: resource as u32, since: self.now };
+            self.suspend(id, state, self.now + timeout);
+        }
+        granted
+    }
+
+    /// A permit was taken or given back, and may have gone to a waiter.
+    fn permit_moved(&mut self, resource: usize, to: Option<Id>) {
+        if let Some(waiter) = to {
+            self.record_wait(waiter, false);
+            self.wake(waiter);
+        }
+        let (permits, meter) = &mut self.resources[resource];
+        meter.held(self.now, permits.held());
+        for (lane, clock) in self.program.lanes.iter().zip(&mut self.lanes) {
+            if lane.crowded_by.contains(&resource) {
+                let share = self.program.share(lane, |held| self.resources[held].0.held());
+                clock.set_share(self.now, share);
+            }
+        }
+        self.plan_shared();
+    }
+
+    fn record_wait(&mut self, id: Id, timed_out: bool) {
+        if let State::Acquiring { resource, since } = self.threads[id].state {
+            let task = self.threads[id].frame().cursor.task;
+            self.resources[resource as usize].1.waited(task, self.now - since, timed_out);
+        }
+    }
+
+    /// Takes a thread out of the line for a permit, or off the list of helpers.
+    pub(super) fn stop_waiting(&mut self, id: Id) {
+        if let State::Acquiring { resource, .. } = self.threads[id].state {
+            self.record_wait(id, self.now >= self.threads[id].deadline);
+            self.resources[resource as usize].0.withdraw(&id);
+        } else if let Some(model) = self.helping_pool(id) {
+            model.withdraw_help(id);
+        }
+    }
+
+    pub(super) fn time_out(&mut self, id: Id) {
+        if self.threads[id].state == State::Idle {
+            self.threads[id].returning = Return::Expired;
+            return self.drive(id);
+        }
+        self.stop_waiting(id);
+        self.abort(id, Exit::Failed);
+        self.pause(id, State::Ready, Nanos::ZERO);
+    }
+
+    fn leases(&self) -> impl Iterator<Item = Nanos> {
+        let locks = &self.resources[self.program.workload.resources.len()..];
+        locks.iter().map(|(lock, _)| lock.expiry())
+    }
+
+    #[inline]
+    pub(super) fn plan_shared(&mut self) {
+        let others = self.lanes.iter().map(|lane| lane.next_finish()).chain(self.leases());
+        self.next_shared = others.fold(self.cpu.next_event(), Nanos::min);
+    }
+
+    /// Handles the event of the CPU, a lane or a lease that is due now.
+    pub(super) fn share(&mut self) {
+        let now = self.now;
+        let finished = if self.cpu.next_event() <= now {
+            self.cpu.step(now)
+        } else if let Some(lane) = self.lanes.iter_mut().find(|lane| lane.next_finish() <= now) {
+            lane.finish_first()
+        } else {
+            let expired = self.leases().position(|expiry| expiry <= now);
+            if let Some(lock) = expired.map(|lock| lock + self.program.workload.resources.len()) {
+                let next = self.resources[lock].0.expire(now);
+                self.permit_moved(lock, next);
+            }
+            None
+        };
+        self.plan_shared();
+        match (finished, self.cpu.throttled_until()) {
+            (Some(id), None) => self.drive(id),
+            (Some(id), Some(period_end)) => self.pause(id, State::Ready, period_end - now),
+            (None, _) => {}
+        }
+    }
+}
