@@ -38,6 +38,10 @@ impl Level {
         Self { window, value: 0, since: Nanos::ZERO, seconds: 0.0, peak: 0 }
     }
 
+    pub fn value(&self) -> u64 {
+        self.value
+    }
+
     #[inline]
     pub fn set(&mut self, now: Nanos, value: u64) {
         self.seconds += self.value as f64 * self.window.overlap(self.since, now).as_secs();

@@ -57,6 +57,7 @@ pub struct Recorder {
     window: Window,
     load_end: Nanos,
     last_completion: Nanos,
+    last_ending: Nanos,
     shutdown_at: Nanos,
     /// For each class, when the shutdown of its pool starts to cost tasks.
     cutoffs: Vec<Nanos>,
@@ -105,6 +106,7 @@ impl Recorder {
             window,
             load_end,
             last_completion: Nanos::ZERO,
+            last_ending: Nanos::ZERO,
             shutdown_at,
             cutoffs: routes.map(|pool| pools[pool].cutoffs(shutdown_at).0).collect(),
             timeouts: slots.map(|slot| workload.timeout_of(slot / 2, slot % 2 == 1)).collect(),
@@ -149,6 +151,7 @@ impl Recorder {
     #[inline(always)]
     pub fn end(&mut self, Ending { task, fate, at }: Ending, given_up: bool) {
         self.ended += 1;
+        self.last_ending = self.last_ending.max(at);
         let origin = self.window.start;
         if at < origin {
             return;
@@ -283,6 +286,10 @@ impl Recorder {
     /// How many tasks have been offered, and how many have ended, warm-up and children included.
     pub fn traffic(&self) -> (u64, u64) {
         (self.issued, self.ended)
+    }
+
+    pub fn last_ending(&self) -> Nanos {
+        self.last_ending
     }
 
     /// Adds its share to the figures shown while a run lasts.

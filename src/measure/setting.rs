@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::plan::{Engine, Plan, Via};
-use crate::workload::{Arrivals, Load, Nanos, Scope, Workload};
+use crate::workload::{Arrivals, Load, Nanos, Workload};
 
 /// What a pool was measured under.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -120,10 +120,7 @@ fn stage_marks(workload: &Workload) -> Vec<StageMark> {
     let marks = workload.stages().iter().map(|stage| {
         let mut label = format!("{}{}/s", if stage.ramp { "ramp to " } else { "" }, stage.rate);
         for &(scope, factor) in &stage.slow {
-            let name = match scope {
-                Scope::Class(class) => &workload.classes[class].name,
-                Scope::Resource(resource) => &workload.resources[resource].name,
-            };
+            let name = workload.name_of(scope);
             label += &match factor.is_finite() {
                 true => format!(", {name} {factor} times slower"),
                 false => format!(", {name} stalls"),

@@ -23,3 +23,5 @@ pub const HELPING: usize = 256;
 pub const CLASSES: usize = 200;
 pub const RETRIES: u8 = 100;
 pub const REPEATS: u32 = 1_000;
+pub const PROFILE_BYTES: u64 = 1 << 20;
+pub const SWEEP_POINTS: usize = 10_000;

@@ -1,6 +1,7 @@
 //! A validated profile as plain data: all that an engine needs, and where its values came from.
 
 mod finding;
+mod gate;
 pub mod limits;
 mod metric;
 mod pool;
@@ -8,8 +9,9 @@ mod pool;
 use serde::{Deserialize, Serialize};
 
 pub use finding::FindingId;
+pub use gate::{Gate, Limit, Operator, Test};
 pub use metric::{Metric, Outcome, Phase, Statistic, Unit};
-pub use pool::{Kind, Pool, Shutdown};
+pub use pool::{Given, Kind, Pool, Shutdown};
 
 use crate::workload::{Nanos, Workload};
 
@@ -29,6 +31,9 @@ pub struct Plan {
     /// Counted from the start of the measured time.
     pub shutdown_at: Option<Nanos>,
     pub via: Via,
+    pub gates: Vec<Gate>,
+    /// The path of the trace, as it was written.
+    pub trace: Option<String>,
     /// The profile with every default filled in, under the keys that users write.
     pub resolved: serde_json::Value,
     pub sources: Vec<Source>,

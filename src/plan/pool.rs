@@ -19,6 +19,15 @@ pub struct Pool {
     /// Classes, each with the side pool that takes it instead, or none for this pool.
     pub route: Vec<(usize, Option<usize>)>,
     pub context: Propagation,
+    pub given: Given,
+}
+
+/// The sizes that the user set on the pool itself, which `tune` leaves alone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Given {
+    pub core: bool,
+    pub max: bool,
+    pub queue: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -111,6 +120,7 @@ impl Pool {
             grace: None,
             route: Vec::new(),
             context: Propagation::Propagate,
+            given: Given::default(),
         }
     }
 

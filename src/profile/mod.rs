@@ -1,4 +1,19 @@
-//! Flags and files to a plan.
+//! Flags and files to a plan. A [`Draft`] is a profile with its overrides, not yet checked.
 
+pub mod builtin;
+mod draft;
+mod field;
+mod load;
+mod node;
+mod pools;
+mod resolved;
 pub mod spring;
+mod tasks;
 pub mod trace;
+mod validate;
+pub mod values;
+
+pub use draft::{Draft, Reach};
+pub use node::Error;
+pub use resolved::resolve;
+pub use validate::{Surroundings, check_size};

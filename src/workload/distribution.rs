@@ -8,6 +8,7 @@ use rand_distr::{Exp1, StandardNormal};
 
 use super::Nanos;
 use super::draw::Draw;
+use crate::spelling::unknown;
 
 /// A duration as users write it: `5ms`, `exp(5ms)`, `percentiles(p50=8ms, p99=90ms)` and so on.
 #[derive(Clone, Debug, PartialEq)]
@@ -125,7 +126,7 @@ impl FromStr for Distribution {
             ("uniform", _) => return Err("`uniform` takes two ends: uniform(5ms, 20ms)".into()),
             ("pareto", _) => pareto(&named(&arguments, "min=1ms")?)?,
             ("lognormal" | "percentiles", _) => percentiles(&named(&arguments, "p50=8ms")?)?,
-            (name, _) => return Err(unknown_name(name)),
+            (name, _) => return Err(unknown(name, "a distribution", NAMES)),
         };
         if matches!(&shape, Shape::Percentiles { points, .. } if points.len() > 2)
             && name.trim() == "lognormal"
@@ -133,16 +134,6 @@ impl FromStr for Distribution {
             return Err("`lognormal` takes two percentiles; `percentiles` takes more".into());
         }
         Ok(Self { shape, text: text.into() })
-    }
-}
-
-fn unknown_name(name: &str) -> String {
-    let likeness = |known: &str| strsim::jaro_winkler(known, &name.to_lowercase());
-    match NAMES.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(nearest) if likeness(nearest) > 0.8 => {
-            format!("`{name}` is not a distribution; did you mean `{nearest}`?")
-        }
-        _ => format!("`{name}` is not a distribution; they are {}", NAMES.join(", ")),
     }
 }
 

@@ -154,6 +154,13 @@ impl Workload {
         self.classes.iter().any(|class| class.all_steps().into_iter().any(&test))
     }
 
+    pub fn name_of(&self, scope: Scope) -> &str {
+        match scope {
+            Scope::Class(class) => &self.classes[class].name,
+            Scope::Resource(resource) => &self.resources[resource].name,
+        }
+    }
+
     pub fn has_joins(&self) -> bool {
         self.any_step(|step| matches!(step, Step::Submit { wait: true, .. }))
     }

@@ -64,6 +64,27 @@ impl Task {
         self.slot.checked_sub(1).map(Ticket)
     }
 
+    /// For travelling through a list on a server.
+    pub fn to_bytes(self) -> Vec<u8> {
+        let links = u64::from(self.lineage) << 32 | u64::from(self.slot);
+        let kind = u64::from(self.class) << 16 | u64::from(self.depth) << 8 | u64::from(self.flags);
+        [self.due.0, self.request, links, kind].map(u64::to_le_bytes).concat()
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let (&[due, request, links, kind], []) = bytes.as_chunks() else { return None };
+        let [due, request, links, kind] = [due, request, links, kind].map(u64::from_le_bytes);
+        Some(Self {
+            due: Nanos(due),
+            request,
+            lineage: (links >> 32) as u32,
+            slot: links as u32,
+            class: (kind >> 16) as u16,
+            depth: (kind >> 8) as u8,
+            flags: kind as u8,
+        })
+    }
+
     pub(super) fn with_ticket(self, ticket: Option<Ticket>) -> Self {
         Self { slot: ticket.map_or(0, |ticket| ticket.0 + 1), ..self }
     }

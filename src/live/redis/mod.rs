@@ -1,0 +1,126 @@
+//! Counters, locks and a job list on a real Redis server.
+//!
+//! The server is the user's. Each key here has a prefix unique to the run and an expiry, is deleted
+//! when the run ends, and no other key is touched.
+
+mod list;
+mod server;
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use redis::{Connection, cmd, pipe};
+pub use server::Server;
+use server::Connections;
+
+use super::pools::lock;
+use crate::measure::{Level, Window};
+use crate::plan::{Plan, Via};
+use crate::workload::Nanos;
+
+/// The keys' expiry, which the watchdog renews. It clears them if the process is killed.
+const EXPIRY_MS: u64 = 600_000;
+const RENEWAL: Nanos = Nanos::millis(500);
+
+/// Deletes a lock only for the holder of its token, in one step.
+const UNLOCK: &str =
+    "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1]) or 0";
+
+/// One run's keys.
+pub struct Store {
+    connections: Connections,
+    counters: Vec<String>,
+    locks: Vec<String>,
+    /// Locks are numbered as resources, after the workload's own.
+    first_lock: usize,
+    list: String,
+    /// The consumers' own, because it blocks.
+    consumer: Option<Mutex<Connection>>,
+    depth: Mutex<Level>,
+    secret: RandomState,
+    tokens: AtomicU64,
+    renewed_at: AtomicU64,
+}
+
+impl Store {
+    pub fn open(server: &Server, plan: &Plan) -> Result<Self, String> {
+        let secret = RandomState::new();
+        let prefix = format!("poolbench:{:016x}", secret.hash_one(std::process::id()));
+        let keys = |kind: &str| -> Vec<String> {
+            (0..plan.workload.counters.len()).map(|n| format!("{prefix}:{kind}:{n}")).collect()
+        };
+        let consumer = (plan.via == Via::Redis).then(|| server.connect()).transpose()?;
+        let store = Self {
+            connections: Connections::new(server)?,
+            counters: keys("counter"),
+            locks: keys("lock"),
+            first_lock: plan.workload.resources.len(),
+            list: format!("{prefix}:list"),
+            consumer: consumer.map(Mutex::new),
+            depth: Mutex::new(Level::new(Window::of(&plan.workload))),
+            secret,
+            tokens: AtomicU64::new(0),
+            renewed_at: AtomicU64::new(0),
+        };
+        (0..store.counters.len()).try_for_each(|counter| store.increment(counter, Some(0)))?;
+        Ok(store)
+    }
+
+    pub fn read(&self, counter: usize) -> Result<u64, String> {
+        let value: Option<u64> =
+            self.connections.call(|link| cmd("GET").arg(&self.counters[counter]).query(link))?;
+        value.ok_or_else(|| "a counter vanished from Redis: it was evicted or flushed".into())
+    }
+
+    /// Writes a value, or else adds one on the server, which keeps the key's expiry.
+    pub fn increment(&self, counter: usize, value: Option<u64>) -> Result<(), String> {
+        let key = &self.counters[counter];
+        self.connections.call(|link| match value {
+            Some(value) => cmd("SET").arg(key).arg(value).arg("PX").arg(EXPIRY_MS).exec(link),
+            None => cmd("INCR").arg(key).exec(link),
+        })
+    }
+
+    pub fn token(&self) -> u64 {
+        self.secret.hash_one(self.tokens.fetch_add(1, Ordering::Relaxed))
+    }
+
+    pub fn try_lock(&self, resource: usize, token: u64, lease: Nanos) -> Result<bool, String> {
+        let key = &self.locks[resource - self.first_lock];
+        let lease = lease.0.div_ceil(1_000_000);
+        let set = |link: &mut Connection| cmd("SET").arg(key).arg(token).arg("NX").arg("PX").arg(lease).query(link);
+        self.connections.call(set).map(|reply: Option<String>| reply.is_some())
+    }
+
+    pub fn unlock(&self, resource: usize, token: u64) -> Result<(), String> {
+        let key = &self.locks[resource - self.first_lock];
+        self.connections.call(|link| cmd("EVAL").arg(UNLOCK).arg(1).arg(key).arg(token).exec(link))
+    }
+
+    /// Renews the keys' expiry now and then, which also notices a server that has gone.
+    pub fn keep_alive(&self, now: Nanos) -> Result<(), String> {
+        if now < Nanos(self.renewed_at.load(Ordering::Relaxed)) + RENEWAL {
+            return Ok(());
+        }
+        self.renewed_at.store(now.0, Ordering::Relaxed);
+        let mut renewals = pipe();
+        for key in self.counters.iter().chain([&self.list]) {
+            renewals.cmd("PEXPIRE").arg(key).arg(EXPIRY_MS);
+        }
+        self.connections.call_apart(|link| renewals.exec(link))
+    }
+
+    /// The tasks in the list.
+    pub fn depth(&self) -> u64 {
+        lock(&self.depth).value()
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        let keys: Vec<_> = self.counters.iter().chain(&self.locks).chain([&self.list]).collect();
+        // If the server has gone, the expiry does this instead.
+        self.connections.last_call(|link| cmd("DEL").arg(&keys).exec(link));
+    }
+}

@@ -1,0 +1,181 @@
+//! A condition that every pool must meet.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::{FindingId, Metric, Unit};
+use crate::spelling::{nearest, unknown};
+use crate::workload::Nanos;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Gate {
+    pub text: String,
+    pub test: Test,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Test {
+    Limit(Limit),
+    /// This finding, or any, must be absent.
+    Absent(Option<FindingId>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Limit {
+    pub task: Option<String>,
+    pub metric: Metric,
+    pub operator: Operator,
+    /// In the unit of the metric's column, or else a percentage of those offered.
+    pub value: f64,
+    pub of_offered: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Below,
+    AtMost,
+    Above,
+    AtLeast,
+    Equal,
+}
+
+impl Operator {
+    const ALL: [(&str, Self); 5] = [
+        ("<=", Self::AtMost),
+        (">=", Self::AtLeast),
+        ("==", Self::Equal),
+        ("<", Self::Below),
+        (">", Self::Above),
+    ];
+
+    pub fn holds(self, measured: f64, limit: f64) -> bool {
+        match self {
+            Self::Below => measured < limit,
+            Self::AtMost => measured <= limit,
+            Self::Above => measured > limit,
+            Self::AtLeast => measured >= limit,
+            Self::Equal => measured == limit,
+        }
+    }
+
+    /// Whether it keeps a figure from being too high.
+    pub fn caps(self) -> bool {
+        !matches!(self, Self::Above | Self::AtLeast)
+    }
+}
+
+impl Gate {
+    pub fn limit(&self) -> Option<&Limit> {
+        if let Test::Limit(limit) = &self.test { Some(limit) } else { None }
+    }
+
+    /// Whether the two limit the same figure from the same side.
+    pub fn rivals(&self, other: &Self) -> bool {
+        let subject = |limit: &Limit| (limit.task.clone(), limit.metric, limit.operator.caps());
+        self.test == other.test
+            || self.limit().is_some() && self.limit().map(subject) == other.limit().map(subject)
+    }
+}
+
+impl fmt::Display for Gate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
+impl FromStr for Gate {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        // From the right, because a task's name may have any of these characters.
+        let test = match (text.rfind(['<', '>', '=']), text.strip_prefix("no ").map(str::trim)) {
+            (Some(last), _) => Test::Limit(limit(&text[..=last], text[last + 1..].trim())?),
+            (None, Some("findings")) => Test::Absent(None),
+            (None, Some(name)) => match FindingId::ALL.iter().find(|(_, known)| *known == name) {
+                Some((id, _)) => Test::Absent(Some(*id)),
+                None => {
+                    let names = FindingId::ALL.iter().map(|(_, name)| *name).chain(["findings"]);
+                    return Err(unknown(name, "a finding", names));
+                }
+            },
+            (None, None) => {
+                return Err(format!(
+                    "`{text}` is not a gate; write one as 'p99 < 150ms' or 'no deadlock', in quotes"
+                ));
+            }
+        };
+        Ok(Self { text: text.into(), test })
+    }
+}
+
+fn limit(left: &str, value: &str) -> Result<Limit, String> {
+    let split = |(sign, operator): (&str, _)| Some((left.strip_suffix(sign)?.trim(), operator));
+    let (subject, operator) = (Operator::ALL.into_iter().find_map(split))
+        .filter(|(subject, _)| !subject.ends_with(['<', '>', '=', '!']))
+        .ok_or("the operator must be <, <=, >, >= or ==")?;
+    let with_task = subject.match_indices('.').map(|(dot, _)| (Some(&subject[..dot]), &subject[dot + 1..]));
+    let (task, name, metric) = std::iter::once((None, subject))
+        .chain(with_task)
+        .find_map(|(task, name)| Some((task, name, Metric::parse(name)?)))
+        .ok_or_else(|| unknown_metric(subject))?;
+    let number = |text: &str| {
+        let parsed = text.trim().replace('_', "").parse().ok();
+        let valid = parsed.filter(|number: &f64| number.is_finite() && *number >= 0.0);
+        valid.ok_or(format!("`{value}` is not a value for {name}"))
+    };
+    let (value, of_offered) = match (metric.unit(), value.strip_suffix('%')) {
+        (Unit::Tasks, Some(percent)) => (number(percent)?, true),
+        (Unit::Percent, Some(percent)) => (number(percent)?, false),
+        (Unit::Millis, _) if name.ends_with("_ms") && number(value).is_ok() => (number(value)?, false),
+        (Unit::Millis, _) => (value.parse::<Nanos>()?.as_millis(), false),
+        (Unit::Seconds, _) if number(value).is_err() => (value.parse::<Nanos>()?.as_secs(), false),
+        _ if metric == Metric::Throughput => (number(value.trim_end_matches("/s"))?, false),
+        _ => (number(value)?, false),
+    };
+    Ok(Limit { task: task.map(String::from), metric, operator, value, of_offered })
+}
+
+fn unknown_metric(subject: &str) -> String {
+    let names = Metric::columns().into_iter().chain([Metric::Lost]).map(Metric::name);
+    let names = names.chain(["p50", "p99"].map(String::from));
+    let name = subject.rsplit_once('.').map_or(subject, |(_, name)| name);
+    match nearest(name, names) {
+        Some(meant) => format!("`{name}` is not a metric; did you mean `{meant}`?"),
+        None => format!("`{subject}` is not a metric, such as p99, lost, throughput or threads_peak"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parsed(text: &str) -> (Option<String>, String, f64, bool) {
+        let limit = text.parse::<Gate>().unwrap().limit().unwrap().clone();
+        (limit.task, limit.metric.name(), limit.value, limit.of_offered)
+    }
+
+    #[test]
+    fn limits_parse_with_tasks_units_and_percentages() {
+        assert_eq!(parsed("p99<1.5s"), (None, "latency_p99".into(), 1500.0, false));
+        assert_eq!(parsed("lost <= 0.1%"), (None, "lost".into(), 0.1, true));
+        let task = Some("<a.b>".into());
+        assert_eq!(parsed("<a.b>.wait_p99.95 < 3ms"), (task, "wait_p99.95".into(), 3.0, false));
+    }
+
+    #[test]
+    fn a_bad_gate_names_its_cause() {
+        for (text, cause) in [
+            ("througput > 5", "`throughput`"),
+            ("p99 < 150", "needs a unit"),
+            ("p99 = 5ms", "operator"),
+            ("p99 => 5ms", "operator"),
+            ("no dedlock", "`deadlock`"),
+            ("threads_peak < 5%", "not a value"),
+            ("p99", "in quotes"),
+        ] {
+            let error = text.parse::<Gate>().unwrap_err();
+            assert!(error.contains(cause), "{text}: {error}");
+        }
+    }
+}
