@@ -9,13 +9,18 @@ pub fn nearest<S: AsRef<str>>(word: &str, known: impl IntoIterator<Item = S>) ->
         let is_one_slip = strsim::damerau_levenshtein(&word, &name) <= 1;
         strsim::jaro_winkler(&word, &name) + if is_one_slip { 0.5 } else { 0.0 }
     };
-    let scored = known.into_iter().filter(|_| word.len() <= 100).map(|name| (likeness(&name), name));
+    let scored =
+        known.into_iter().filter(|_| word.len() <= 100).map(|name| (likeness(&name), name));
     let best = scored.reduce(|best, next| if next.0 > best.0 { next } else { best });
     best.filter(|(likeness, _)| *likeness > 0.8).map(|(_, name)| name)
 }
 
 /// Says that `word` is not `what`, and gives the nearest valid spelling or else all of them.
-pub fn unknown<S: AsRef<str>>(word: &str, what: &str, known: impl IntoIterator<Item = S>) -> String {
+pub fn unknown<S: AsRef<str>>(
+    word: &str,
+    what: &str,
+    known: impl IntoIterator<Item = S>,
+) -> String {
     let known: Vec<String> = known.into_iter().map(|name| name.as_ref().to_owned()).collect();
     match nearest(word, &known) {
         Some(name) => format!("`{word}` is not {what}; did you mean `{name}`?"),

@@ -57,7 +57,8 @@ impl Calibration {
     pub fn measure() -> Self {
         const ROUNDS: u64 = 1_000_000;
         let began = Instant::now();
-        let now = || os::thread_cpu_time().unwrap_or_else(|| Nanos(began.elapsed().as_nanos() as u64));
+        let now =
+            || os::thread_cpu_time().unwrap_or_else(|| Nanos(began.elapsed().as_nanos() as u64));
         let mut samples = [(); 25].map(|()| {
             let start = now();
             churn(ROUNDS);

@@ -61,7 +61,9 @@ impl Seat {
             }
             Effect::Sleep(time) => return self.progress(|| self.sleep(time)),
             Effect::SleepIn { lane, time } => return self.progress(|| self.sleep_in(lane, time)),
-            Effect::Acquire { resource, lease } => return self.acquire(cursor.task, resource, lease),
+            Effect::Acquire { resource, lease } => {
+                return self.acquire(cursor.task, resource, lease);
+            }
             Effect::Release { resource } => self.release(resource),
             Effect::Fork { count } => {
                 cursor.forked(lock(&shared.joins).open(self.waiter.clone(), count));
@@ -103,7 +105,8 @@ impl Seat {
             return self.progress(wait);
         }
         let held: Vec<_> = self.held.borrow().iter().map(|(resource, _)| *resource).collect();
-        let entry = lock(&self.shared.blocked).insert(Blocked::new(task.class, self.pool, held, cause));
+        let entry =
+            lock(&self.shared.blocked).insert(Blocked::new(task.class, self.pool, held, cause));
         wait();
         self.progress(|| lock(&self.shared.blocked).remove(entry));
     }
@@ -179,7 +182,9 @@ impl Seat {
         while !is_granted() && !self.is_interrupted() && self.now() < deadline {
             let until = deadline.min(resource.0.expiry());
             drop(resource);
-            self.waiting(task, Cause::Permit { resource: index }, until, || self.await_signal(until));
+            self.waiting(task, Cause::Permit { resource: index }, until, || {
+                self.await_signal(until)
+            });
             resource = lock(&shared.resources[index]);
             if let Some(next) = resource.0.expire(self.now()) {
                 next.signal();
@@ -187,7 +192,11 @@ impl Seat {
             }
         }
         let (granted, now) = (is_granted(), self.now());
-        resource.1.waited(task, if at_once { Nanos::ZERO } else { now - since }, !granted && now >= deadline);
+        resource.1.waited(
+            task,
+            if at_once { Nanos::ZERO } else { now - since },
+            !granted && now >= deadline,
+        );
         if !granted {
             resource.0.withdraw(&self.waiter);
             return Err(if now >= deadline { Exit::Failed } else { Exit::Interrupted });
@@ -207,7 +216,8 @@ impl Seat {
             return;
         }
         let (mut resource, now) = (lock(&shared.resources[index]), self.now());
-        let next = if is_lock { resource.0.unlock(&self.waiter, now) } else { resource.0.release(now) };
+        let next =
+            if is_lock { resource.0.unlock(&self.waiter, now) } else { resource.0.release(now) };
         self.holders_changed(index, &mut resource);
         Waiter::release(next.as_ref(), resource);
     }

@@ -40,8 +40,12 @@ pub struct Rig<'a> {
 impl<'a> Rig<'a> {
     /// Calibrates anew. One calibration for all repeats would bias them all alike, where no
     /// comparison could see it.
-    pub fn new(plan: &Plan, repeat: u32, server: Option<&'a Server>) -> Self {
-        let computes = shared::computes(plan);
+    pub fn new(
+        mut plans: impl Iterator<Item = &'a Plan>,
+        repeat: u32,
+        server: Option<&'a Server>,
+    ) -> Self {
+        let computes = plans.any(shared::computes);
         let calibration = if computes { Calibration::measure() } else { Calibration::UNUSED };
         Self { repeat, calibration, server }
     }
@@ -86,7 +90,9 @@ fn conduct(plan: &Plan, candidate: &Pool, rig: &Rig, watch: &Watch) -> Result<Ru
 fn open_pools(shared: &Arc<Shared>) -> Result<(), String> {
     for (index, pool) in shared.pools.iter().enumerate() {
         match &pool.backend {
-            Backend::Ours(ours) => while ours.prestart() && seat::start_worker(shared, index, None) {},
+            Backend::Ours(ours) => {
+                while ours.prestart() && seat::start_worker(shared, index, None) {}
+            }
             Backend::Stealing(_) => {}
             Backend::Rayon(rayon) => rayon.open(shared, index)?,
             Backend::Tokio(tokio) => tokio.open(shared, index)?,
@@ -147,8 +153,10 @@ fn stop(seat: &Seat, submitters: Vec<JoinHandle<()>>, end: Nanos) {
     shared.submitters.rouse();
     shared.pools.iter().for_each(|pool| pool.crew.rouse());
     submitters.into_iter().for_each(|thread| _ = thread.join());
-    let close_pools = || (0..shared.pools.len()).for_each(|pool| watchdog::close(shared, pool, end));
-    let is_foreign = |pool: &&shared::LivePool| matches!(pool.backend, Backend::Rayon(_) | Backend::Tokio(_));
+    let close_pools =
+        || (0..shared.pools.len()).for_each(|pool| watchdog::close(shared, pool, end));
+    let is_foreign =
+        |pool: &&shared::LivePool| matches!(pool.backend, Backend::Rayon(_) | Backend::Tokio(_));
     close_pools();
     while shared.pools.iter().filter(is_foreign).any(|pool| pool.backlog.observe() > 0) {
         thread::sleep(Duration::from_millis(1));

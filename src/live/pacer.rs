@@ -35,7 +35,8 @@ pub struct Pacer {
 
 impl Pacer {
     pub fn new(plan: &Plan, pools: &[&Pool], program: Arc<Program>) -> Self {
-        let never_holds = |pool: &&Pool| matches!(pool.rules.reject, Reject::Abort | Reject::Discard);
+        let never_holds =
+            |pool: &&Pool| matches!(pool.rules.reject, Reject::Abort | Reject::Discard);
         let takes_batches = plan.submitters == 1 && pools.iter().all(never_holds);
         Self {
             caller: Mutex::new(Caller::new(program)),
@@ -150,7 +151,9 @@ impl Seat {
         }
         pools.iter().for_each(|pool| pool.note_queue());
         let mut excused = seat::started_a_thread() || stalled;
-        while pools.iter().any(|pool| pool.flooded.load(Ordering::Relaxed)) && !self.is_interrupted() {
+        while pools.iter().any(|pool| pool.flooded.load(Ordering::Relaxed))
+            && !self.is_interrupted()
+        {
             excused = self.park(self.now() + FLOOD_POLL) || excused;
         }
         // Behind a list, the producer is never the one held up.

@@ -1,8 +1,8 @@
 //! One thread's place in a run: how it submits tasks, runs them, and waits.
 
 use std::cell::{Cell, RefCell};
-use std::sync::{Arc, Mutex};
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
 
 use crossbeam_utils::Backoff;
 
@@ -92,7 +92,8 @@ impl Seat {
 
     /// An idle worker needs no interrupt: every shutdown signals it.
     fn rest(&self, keep_alive: Nanos) {
-        let deadline = if keep_alive == Nanos::NEVER { keep_alive } else { self.now() + keep_alive };
+        let deadline =
+            if keep_alive == Nanos::NEVER { keep_alive } else { self.now() + keep_alive };
         while !self.waiter.is_signalled() && self.park(deadline) {}
     }
 
@@ -161,7 +162,9 @@ impl Seat {
             Admission::QueuedAlone => _ = start_worker(&self.shared, index, None),
             Admission::Start if start_worker(&self.shared, index, Some(task)) => {}
             Admission::Start => self.drop_task(task, Fate::Refused(Refusal::Rejected)),
-            Admission::Displaced(oldest) => self.drop_task(oldest, Fate::Refused(Refusal::Discarded)),
+            Admission::Displaced(oldest) => {
+                self.drop_task(oldest, Fate::Refused(Refusal::Discarded))
+            }
             Admission::Refused(refusal) => self.drop_task(task, Fate::Refused(refusal)),
             Admission::CallerRuns => {
                 self.run(index, task, Runner::Caller);
@@ -203,7 +206,11 @@ impl Seat {
 
     #[inline(always)]
     fn role(&self) -> Runner {
-        if self.pool == Some(0) && self.nesting.get() == 0 { Runner::Candidate } else { Runner::Other }
+        if self.pool == Some(0) && self.nesting.get() == 0 {
+            Runner::Candidate
+        } else {
+            Runner::Other
+        }
     }
 
     /// Returns how long the task took.
@@ -211,7 +218,8 @@ impl Seat {
     fn run(&self, pool: usize, task: Task, runner: Runner) -> Nanos {
         let (spec, start) = (&self.shared.pools[pool].spec, self.now().max(task.due));
         if runner != Runner::Caller {
-            let is_stale = spec.is_stale(start - task.due).then_some(Fate::Refused(Refusal::Discarded));
+            let is_stale =
+                spec.is_stale(start - task.due).then_some(Fate::Refused(Refusal::Discarded));
             if let Some(fate) = self.is_interrupted().then_some(Fate::LeftQueued).or(is_stale) {
                 self.drop_task(task, fate);
                 return Nanos::ZERO;
@@ -225,7 +233,8 @@ impl Seat {
         self.nesting.update(|nesting| nesting - 1);
         CONTEXT.set(outer_context);
         let now = self.now();
-        let at = if exit == Exit::Interrupted { self.crew().last_moment(now) } else { now }.max(start);
+        let at =
+            if exit == Exit::Interrupted { self.crew().last_moment(now) } else { now }.max(start);
         let fate = Fate::Ran { start, exit, runner, wrong_context };
         self.shared.end(self.shard, Ending { task, fate, at });
         at - start

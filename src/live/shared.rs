@@ -135,7 +135,10 @@ impl Shared {
         let pool = &self.pools[pool];
         let suffix = format!("-{}", pool.named.fetch_add(1, Ordering::Relaxed) + 1);
         let name = pool.spec.name.replace(char::is_control, "");
-        format!("{}{suffix}", &name[..name.floor_char_boundary(15usize.saturating_sub(suffix.len()))])
+        format!(
+            "{}{suffix}",
+            &name[..name.floor_char_boundary(15usize.saturating_sub(suffix.len()))]
+        )
     }
 
     /// Says whether the machine allowed the thread. It must call [`Seat::retire`].

@@ -2,10 +2,10 @@
 
 use std::sync::atomic::Ordering;
 
+use super::os;
 use super::pools::lock;
 use super::seat::Seat;
 use super::shared::{Backend, Shared};
-use super::os;
 use crate::measure::{Ending, Fate, Progress, Watch, Window, describe_deadlock};
 use crate::plan::{Kind, limits};
 use crate::policy::Phase;
@@ -45,9 +45,13 @@ pub fn watch(seat: &Seat, watch: &Watch) -> Observed {
     let (mut cpu_from, mut cpu_to) = (None, None);
     let (mut no_steps, mut no_endings) = (Streak::default(), Streak::default());
     let (mut observed, mut expected) = (Observed::default(), Nanos::ZERO);
+    let mut cpu_before = Nanos::ZERO;
     loop {
         let now = seat.now();
-        observed.frozen = observed.frozen.max(now - expected);
+        // A watchdog that is late because the pool has the cores was not frozen.
+        let cpu = os::process_cpu_time().unwrap_or_default();
+        observed.frozen = observed.frozen.max(now - expected - (cpu - cpu_before).times(4));
+        cpu_before = cpu;
         for (instant, reading) in [(window.start, &mut cpu_from), (window.end, &mut cpu_to)] {
             if now >= instant {
                 reading.get_or_insert_with(|| pools_cpu(shared));
@@ -77,7 +81,8 @@ pub fn watch(seat: &Seat, watch: &Watch) -> Observed {
         let is_stuck = may_end
             && next_phase == Nanos::NEVER
             && (still >= LOOKS_TO_STRANDED || still >= LOOKS_TO_DEADLOCK && has_blocked());
-        let parked = shared.store.as_ref().filter(|_| shared.pools[0].crew.phase() > Phase::Running);
+        let parked =
+            shared.store.as_ref().filter(|_| shared.pools[0].crew.phase() > Phase::Running);
         let is_done = is_sent && in_flight <= parked.map_or(0, |store| store.depth());
         let longest = Nanos(shared.longest_task.load(Ordering::Relaxed));
         let drain_end = plan.drain_end(load_end, longest);
@@ -128,8 +133,8 @@ fn follow_queues(shared: &Shared, now: Nanos, watch: &Watch) -> Nanos {
         let limit = limits::QUEUED / if pool.spec.kind == Kind::TokioBlocking { 3 } else { 1 };
         pool.flooded.store(*length >= limit, Ordering::Relaxed);
     }
-    let (pool, (queued, peak)) = (shared.pools[0].spec.name.clone(), lengths[0]);
-    let mut progress = Progress { pool, elapsed: now, queued: queued as u64, ..<_>::default() };
+    let (queued, peak) = lengths[0];
+    let mut progress = Progress::new(&shared.plan, &shared.pools[0].spec, now, queued);
     shared.shards.iter().for_each(|shard| lock(&shard.recorder).add_progress(&mut progress));
     let mut census = lock(&shared.census);
     census.add_progress(&mut progress);

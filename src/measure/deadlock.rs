@@ -5,7 +5,11 @@ use crate::policy::{Blocked, Cause, Holding, cycle};
 use crate::workload::Program;
 
 /// Names the tasks on the cycle, what each holds and what it waits for. None if none is blocked.
-pub fn describe_deadlock(blocked: Vec<Blocked>, program: &Program, pools: &[&Pool]) -> Option<String> {
+pub fn describe_deadlock(
+    blocked: Vec<Blocked>,
+    program: &Program,
+    pools: &[&Pool],
+) -> Option<String> {
     let class = |class: u16| &program.workload.classes[usize::from(class)].name;
     let resource = |resource: usize| format!("`{}`", program.resources[resource].name);
     let describe = |(group, count): (Blocked, u32)| {

@@ -51,16 +51,19 @@ impl<'a> Figures<'a> {
         Self::new(run, tally, None)
     }
 
-    /// Each class that had tasks, by name. The children of a class that also has requests
-    /// go by `NAME/child`.
+    /// Each class that had tasks, by the name of its row.
     pub fn by_task(run: &'a Run) -> Vec<(String, Self)> {
-        let used = || run.classes.iter().filter(|class| class.tally.counts.offered > 0);
-        let row = |class: &'a ClassTally| {
-            let is_twin = class.child && used().any(|c| !c.child && c.name == class.name);
-            let name = format!("{}{}", class.name, if is_twin { "/child" } else { "" });
-            (name, Self::new(run, class.tally.clone(), Some(class)))
+        let used = run.classes.iter().filter(|class| class.tally.counts.offered > 0);
+        used.map(|c| (run.row_name(c), Self::new(run, c.tally.clone(), Some(c)))).collect()
+    }
+
+    /// Every column's figure, by its name.
+    pub fn columns(&self) -> serde_json::Value {
+        let figure = |metric: Metric| match self.read(metric) {
+            Reading::Count(count) => (metric.column(), serde_json::Value::from(count)),
+            other => (metric.column(), other.value().into()),
         };
-        used().map(row).collect()
+        Metric::columns().into_iter().map(figure).collect()
     }
 
     fn new(run: &'a Run, mut tally: Tally, class: Option<&'a ClassTally>) -> Self {

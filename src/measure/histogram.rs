@@ -78,6 +78,15 @@ impl<const DIGITS: u8> Histogram<DIGITS> {
             .then(|| Nanos(self.counts().value_at_quantile(quantile)).min(self.max))
     }
 
+    /// The top of each cell in use, with its count.
+    pub fn cells(&self) -> impl Iterator<Item = (Nanos, u64)> + use<DIGITS> {
+        let counts = self.counts();
+        let cells = counts
+            .iter_recorded()
+            .map(|cell| (Nanos(cell.value_iterated_to()).min(self.max), cell.count_at_value()));
+        cells.collect::<Vec<_>>().into_iter()
+    }
+
     /// The counts, for formats that walk them.
     pub fn counts(&self) -> Cow<'_, Hdr> {
         match &self.open {

@@ -177,7 +177,7 @@ impl Recorder {
         }
         if !task.is_child() {
             self.last_completion = self.last_completion.max(at.times(completion));
-            self.run.backlog += u64::from(at > self.load_end);
+            self.run.backlog += u64::from(at >= self.load_end);
             let interval = self.run.timeline.at(at - origin);
             interval.counts.completions += completion;
             if task.is_measured() {
@@ -296,7 +296,7 @@ impl Recorder {
     pub fn add_progress(&self, progress: &mut Progress) {
         for counts in self.run.classes.iter().filter(|c| !c.child).map(|c| c.tally.counts) {
             progress.completed += counts.completed;
-            progress.lost += Outcome::ALL[1..].iter().map(|&lost| counts.get(lost)).sum::<u64>();
+            progress.lost += counts.failures();
         }
         progress.threads += self.threads.value;
     }

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Run, Setting};
-use crate::plan::{FindingId, Kind, Plan, Pool, Source};
-use crate::policy::UNBOUNDED;
+use super::{Run, Search, Setting};
+use crate::plan::{FindingId, Gate, Kind, Plan, Pool, Source};
+use crate::policy::{Reject, Rules, UNBOUNDED};
+use crate::workload::Nanos;
 
 /// The version of the saved format.
 pub const FORMAT: u32 = 1;
@@ -24,7 +25,30 @@ pub struct Results {
     pub notes: Vec<String>,
     /// It was interrupted.
     pub partial: bool,
+    pub sweep: Option<Sweep>,
+    pub searches: Vec<Search>,
     pub entries: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sweep {
+    /// Each key with all its values.
+    pub axes: Vec<(String, Vec<String>)>,
+    /// The invalid points, each with its cause.
+    pub skipped: Vec<String>,
+    /// How many shares it was split into, and which of them are here.
+    pub shards: usize,
+    pub shares: Vec<usize>,
+}
+
+/// Each swept key with its value; none where the pool lacks the key.
+pub type Point = Vec<(String, Option<String>)>;
+
+/// Such as `fixed at load.rate=200`.
+pub fn label(pool: &str, point: &Point) -> String {
+    let cells = point.iter().filter_map(|(key, value)| Some(format!("{key}={}", value.as_ref()?)));
+    let cells: Vec<String> = cells.collect();
+    if cells.is_empty() { pool.into() } else { format!("{pool} at {}", cells.join(", ")) }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,12 +64,16 @@ pub struct Host {
 pub struct Entry {
     pub pool: PoolSetting,
     pub setting: Setting,
-    /// In a sweep, each swept key with its value here; none where the pool lacks the key.
-    pub point: Vec<(String, Option<String>)>,
+    pub point: Point,
+    /// Its place among all the rows of a sweep, by which shares are merged.
+    pub position: usize,
+    pub gates: Vec<Gate>,
+    /// The CSV's figures over all repeats, for other programs to read.
+    pub figures: serde_json::Value,
     pub findings: Vec<Finding>,
+    /// Why the figures cannot be trusted.
+    pub doubt: Option<String>,
     pub repeats: Vec<Run>,
-    /// The findings of each repeat alone.
-    pub repeat_findings: Vec<Vec<FindingId>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +84,9 @@ pub struct PoolSetting {
     /// None is unbounded, here and for the queue.
     pub max: Option<u32>,
     pub queue: Option<u32>,
+    #[serde(rename = "keep_alive_ns")]
+    pub keep_alive: Nanos,
+    pub reject: Reject,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +110,8 @@ impl Results {
             sources: plan.sources.clone(),
             notes: plan.notes.clone(),
             partial: false,
+            sweep: None,
+            searches: Vec::new(),
             entries: Vec::new(),
         }
     }
@@ -88,6 +121,10 @@ impl Entry {
     /// Its repeats, merged.
     pub fn total(&self) -> Cow<'_, Run> {
         Run::total(&self.repeats)
+    }
+
+    pub fn label(&self) -> String {
+        label(&self.pool.name, &self.point)
     }
 
     pub fn has(&self, id: FindingId) -> bool {
@@ -109,6 +146,7 @@ impl PoolSetting {
         let bounded = |size| (size != UNBOUNDED).then_some(size);
         let (rules, name) = (pool.rules, pool.name.clone());
         let (max, queue) = (bounded(rules.max), bounded(rules.queue));
-        Self { name, kind: pool.kind, core: rules.core, max, queue }
+        let Rules { core, keep_alive, reject, .. } = rules;
+        Self { name, kind: pool.kind, core, max, queue, keep_alive, reject }
     }
 }

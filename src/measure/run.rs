@@ -3,11 +3,16 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Fine, Tally, Timeline};
+use crate::plan::FindingId;
 use crate::workload::Nanos;
 
 /// Unless it says otherwise, a figure covers the measured time.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Run {
+    /// The CSV's figures, for other programs to read. poolbench works from the rest.
+    pub figures: serde_json::Value,
+    /// Those of this repeat alone.
+    pub findings: Vec<FindingId>,
     /// The measured time; with `tasks` or a trace, up to the end of the run.
     #[serde(rename = "window_ns")]
     pub window: Nanos,
@@ -168,6 +173,15 @@ impl Run {
         }
         self.deadlock = self.deadlock.take().or_else(|| other.deadlock.clone());
         self.timeline.merge(&other.timeline);
+    }
+
+    /// What a class's row is called. The children of a class that also has requests go by
+    /// `NAME/child`.
+    pub fn row_name(&self, class: &ClassTally) -> String {
+        let is_twin =
+            |c: &ClassTally| !c.child && c.name == class.name && c.tally.counts.offered > 0;
+        let suffix = if class.child && self.classes.iter().any(is_twin) { "/child" } else { "" };
+        format!("{}{suffix}", class.name)
     }
 
     /// Shrinks its histograms, for keeping.

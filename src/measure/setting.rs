@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::words::{number, plural};
 use crate::plan::{Engine, Plan, Via};
 use crate::workload::{Arrivals, Load, Nanos, Workload};
 
@@ -56,6 +57,14 @@ impl Setting {
             tasks: task_means(workload),
         }
     }
+
+    /// How heavy the load is, without its other details.
+    pub fn intensity(&self) -> String {
+        match (self.rate, self.load.strip_prefix("one burst, ")) {
+            (Some(rate), _) => format!("{}/s", number(rate)),
+            (None, rest) => rest.unwrap_or(&self.load).split(',').next().unwrap_or_default().into(),
+        }
+    }
 }
 
 fn mean_rate(workload: &Workload) -> Option<f64> {
@@ -101,7 +110,7 @@ fn describe(plan: &Plan) -> String {
     };
     let (warmup, retries) = (workload.warmup, workload.retries);
     let details = [
-        workload.tasks.map(|tasks| format!(", {tasks} task{}", if tasks == 1 { "" } else { "s" })),
+        workload.tasks.map(|tasks| format!(", {}", plural(tasks, "task"))),
         workload.duration.map(|duration| format!(", for {duration}")),
         (warmup > Nanos::ZERO).then(|| format!(" after a {warmup} warm-up")),
         workload.timeout.map(|timeout| format!(", timeout {timeout}")),

@@ -37,6 +37,11 @@ impl Counts {
         }
     }
 
+    /// The tasks that have ended in any way but completing.
+    pub fn failures(self) -> u64 {
+        Outcome::ALL[1..].iter().map(|&outcome| self.get(outcome)).sum()
+    }
+
     pub fn lost(self) -> u64 {
         self.offered.saturating_sub(self.completed)
     }

@@ -1,13 +1,15 @@
 //! A condition that every pool must meet.
 
-use std::fmt;
 use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
 
 use super::{FindingId, Metric, Unit};
 use crate::spelling::{nearest, unknown};
 use crate::workload::Nanos;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub struct Gate {
     pub text: String,
     pub test: Test,
@@ -69,17 +71,31 @@ impl Gate {
         if let Test::Limit(limit) = &self.test { Some(limit) } else { None }
     }
 
-    /// Whether the two limit the same figure from the same side.
-    pub fn rivals(&self, other: &Self) -> bool {
+    /// A flag's gate replaces one that limits the same figure from the same side,
+    /// and otherwise joins the rest.
+    pub fn overlay(gates: &mut Vec<Self>, flags: &[Self]) {
+        gates.retain(|gate| !flags.iter().any(|flag| flag.rivals(gate)));
+        gates.extend_from_slice(flags);
+    }
+
+    fn rivals(&self, other: &Self) -> bool {
         let subject = |limit: &Limit| (limit.task.clone(), limit.metric, limit.operator.caps());
         self.test == other.test
             || self.limit().is_some() && self.limit().map(subject) == other.limit().map(subject)
     }
 }
 
-impl fmt::Display for Gate {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.text)
+impl From<Gate> for String {
+    fn from(gate: Gate) -> Self {
+        gate.text
+    }
+}
+
+impl TryFrom<String> for Gate {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
     }
 }
 
@@ -114,7 +130,8 @@ fn limit(left: &str, value: &str) -> Result<Limit, String> {
     let (subject, operator) = (Operator::ALL.into_iter().find_map(split))
         .filter(|(subject, _)| !subject.ends_with(['<', '>', '=', '!']))
         .ok_or("the operator must be <, <=, >, >= or ==")?;
-    let with_task = subject.match_indices('.').map(|(dot, _)| (Some(&subject[..dot]), &subject[dot + 1..]));
+    let with_task =
+        subject.match_indices('.').map(|(dot, _)| (Some(&subject[..dot]), &subject[dot + 1..]));
     let (task, name, metric) = std::iter::once((None, subject))
         .chain(with_task)
         .find_map(|(task, name)| Some((task, name, Metric::parse(name)?)))
@@ -127,7 +144,9 @@ fn limit(left: &str, value: &str) -> Result<Limit, String> {
     let (value, of_offered) = match (metric.unit(), value.strip_suffix('%')) {
         (Unit::Tasks, Some(percent)) => (number(percent)?, true),
         (Unit::Percent, Some(percent)) => (number(percent)?, false),
-        (Unit::Millis, _) if name.ends_with("_ms") && number(value).is_ok() => (number(value)?, false),
+        (Unit::Millis, _) if name.ends_with("_ms") && number(value).is_ok() => {
+            (number(value)?, false)
+        }
         (Unit::Millis, _) => (value.parse::<Nanos>()?.as_millis(), false),
         (Unit::Seconds, _) if number(value).is_err() => (value.parse::<Nanos>()?.as_secs(), false),
         _ if metric == Metric::Throughput => (number(value.trim_end_matches("/s"))?, false),
@@ -142,7 +161,9 @@ fn unknown_metric(subject: &str) -> String {
     let name = subject.rsplit_once('.').map_or(subject, |(_, name)| name);
     match nearest(name, names) {
         Some(meant) => format!("`{name}` is not a metric; did you mean `{meant}`?"),
-        None => format!("`{subject}` is not a metric, such as p99, lost, throughput or threads_peak"),
+        None => {
+            format!("`{subject}` is not a metric, such as p99, lost, throughput or threads_peak")
+        }
     }
 }
 

@@ -6,6 +6,8 @@ pub mod limits;
 mod metric;
 mod pool;
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 pub use finding::FindingId;
@@ -32,8 +34,7 @@ pub struct Plan {
     pub shutdown_at: Option<Nanos>,
     pub via: Via,
     pub gates: Vec<Gate>,
-    /// The path of the trace, as it was written.
-    pub trace: Option<String>,
+    pub trace: Option<PathBuf>,
     /// The profile with every default filled in, under the keys that users write.
     pub resolved: serde_json::Value,
     pub sources: Vec<Source>,
@@ -125,6 +126,18 @@ impl Plan {
     /// The instant at which every pool is shut down.
     pub fn shutdown_instant(&self) -> Nanos {
         self.shutdown_at.map_or(Nanos::NEVER, |at| self.workload.warmup + at)
+    }
+
+    /// Takes in the candidates of a plan that is otherwise the same.
+    pub fn absorb_candidates(&mut self, other: &Self) {
+        for pool in &other.pools {
+            self.resolved["pool"][&pool.name] = other.resolved["pool"][&pool.name].clone();
+            self.pools.push(pool.clone());
+        }
+        let sources = other.sources.iter().filter(|source| !self.sources.contains(source));
+        self.sources.extend(sources.cloned().collect::<Vec<_>>());
+        let notes = other.notes.iter().filter(|note| !self.notes.contains(note));
+        self.notes.extend(notes.cloned().collect::<Vec<_>>());
     }
 
     /// The pools of a candidate's run: itself, then the side pools.

@@ -82,6 +82,11 @@ impl Kind {
         matches!(self, Self::WorkStealing | Self::Rayon)
     }
 
+    /// Whether it takes the key `queue`.
+    pub fn has_queue(self) -> bool {
+        !self.steals() && !matches!(self, Self::Cached | Self::TokioBlocking)
+    }
+
     /// The kind's defaults on a machine with this many visible cores.
     pub fn rules(self, cores: u32) -> Rules {
         let sized = |core, max| Rules {
@@ -124,6 +129,12 @@ impl Pool {
         }
     }
 
+    /// Behind an unbounded queue, a pool that queues first never grows past its core.
+    pub fn reachable_threads(&self) -> u32 {
+        let Rules { core, max, queue, growth, .. } = self.rules;
+        if growth == Growth::QueueFirst && queue == UNBOUNDED { core.max(1) } else { max }
+    }
+
     /// After a shutdown at `instant`: when its waits are interrupted, and when all its work stops.
     pub fn cutoffs(&self, instant: Nanos) -> (Nanos, Nanos) {
         let halt = self.grace.map_or(Nanos::NEVER, |grace| instant + grace);
@@ -133,7 +144,8 @@ impl Pool {
     /// Its phase at `now` given a shutdown at `instant`, and when that next changes.
     pub fn phase(&self, instant: Nanos, now: Nanos) -> (Phase, Nanos) {
         let (interrupt, halt) = self.cutoffs(instant);
-        let ends = [(Phase::Running, instant), (Phase::Draining, interrupt), (Phase::Interrupted, halt)];
+        let ends =
+            [(Phase::Running, instant), (Phase::Draining, interrupt), (Phase::Interrupted, halt)];
         ends.into_iter().find(|(_, end)| now < *end).unwrap_or((Phase::Halted, Nanos::NEVER))
     }
 

@@ -1,5 +1,7 @@
 //! The settings of the one policy that every JDK-like pool is a preset of.
 
+use serde::{Deserialize, Serialize};
+
 use crate::workload::Nanos;
 
 /// A `max` or a `queue` with no limit.
@@ -34,7 +36,8 @@ pub enum Order {
     Lifo,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Reject {
     Abort,
     CallerRuns,

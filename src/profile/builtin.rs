@@ -36,3 +36,8 @@ pub fn text(name: &str) -> Option<&'static str> {
 pub fn names() -> impl Iterator<Item = &'static str> {
     ALL.iter().map(|(name, _)| *name)
 }
+
+pub fn description(text: &str) -> String {
+    let profile: toml::Table = text.parse().unwrap_or_default();
+    profile.get("description").and_then(toml::Value::as_str).unwrap_or_default().into()
+}

@@ -65,7 +65,9 @@ impl Draft {
         for (place, setting) in settings.enumerate() {
             let (key, value) = match setting.split_once('=') {
                 Some((key, value)) => (key.trim(), value.trim()),
-                None if place == 0 && !setting.starts_with(char::is_alphabetic) => ("threads", setting),
+                None if place == 0 && !setting.starts_with(char::is_alphabetic) => {
+                    ("threads", setting)
+                }
                 None => return Err(origin.error("", format!("`{setting}` must be KEY=VALUE"))),
             };
             if pool.get(key).is_some() {
@@ -74,7 +76,8 @@ impl Draft {
             put(&mut pool, key, Node::parse_flag(value, origin.clone())?)?;
         }
         let pools = self.root.entry("pool", &origin).filter(|pools| pools.get(name).is_none());
-        let twice = || origin.error("", format!("two pools are called `{name}`; name one with NAME="));
+        let twice =
+            || origin.error("", format!("two pools are called `{name}`; name one with NAME="));
         *pools.and_then(|pools| pools.entry(name, &origin)).ok_or_else(twice)? = pool;
         Ok(())
     }
@@ -100,7 +103,8 @@ impl Draft {
     }
 
     fn set_on_pools(&mut self, path: &str, node: &Node) -> Result<Reach, Error> {
-        let Some(Node { value: Value::Table(all), .. }) = self.root.entry("pool", &node.origin) else {
+        let Some(Node { value: Value::Table(all), .. }) = self.root.entry("pool", &node.origin)
+        else {
             return Err(node.origin.error("", "`pool` must be a table of pools"));
         };
         let named = all.iter().map(|(name, _)| name).filter(|name| under(path, name).is_some());
@@ -109,7 +113,8 @@ impl Draft {
         let first = key.split('.').next().unwrap_or(key);
         let mut reached = Vec::new();
         for (own_name, pool) in all.iter_mut() {
-            if name.as_ref().map_or(pools::keys_of(pool).contains(&first), |name| name == own_name) {
+            if name.as_ref().map_or(pools::keys_of(pool).contains(&first), |name| name == own_name)
+            {
                 pool.remove(|old, _| key == "threads" && matches!(old, "core" | "max"));
                 put(pool, key, node.clone())?;
                 reached.push(own_name.clone());
@@ -137,7 +142,9 @@ impl Draft {
             "rate" => &["stage", "clients", "think", "trace"],
             "clients" => &["rate", "stage", "arrivals", "trace"],
             "trace" if was("trace") => &[],
-            "trace" => &["rate", "stage", "arrivals", "clients", "think", "duration", "warmup", "tasks"],
+            "trace" => {
+                &["rate", "stage", "arrivals", "clients", "think", "duration", "warmup", "tasks"]
+            }
             _ => return,
         };
         if was("stage") {
@@ -158,17 +165,15 @@ impl Draft {
             self.notes.push("The task `default` joins the profile's tasks, with weight 1.".into());
         } else if !is_known && !is_shorthand && !matches!(key, "" | "kind" | "permits" | "steps") {
             let what = format!("a {}", section.replace('_', " "));
-            return Err(origin.error("", unknown(name, &what, entries.iter().map(|(name, _)| name))));
+            return Err(
+                origin.error("", unknown(name, &what, entries.iter().map(|(name, _)| name)))
+            );
         }
         let task = self.root.entry(section, origin).filter(|_| is_shorthand);
         if let Some(task) = task.and_then(|tasks| tasks.entry("default", origin)) {
             task.remove(|key, node| key == "steps" && !node.origin.is_flag());
         }
         Ok(())
-    }
-
-    pub fn description(&self) -> Option<&str> {
-        self.root.get("description")?.as_text()
     }
 }
 
@@ -186,14 +191,17 @@ fn put(root: &mut Node, path: &str, new: Node) -> Result<(), Error> {
     let (mut node, mut rest) = (root, Some(path));
     while let Some(path) = rest {
         let keys = node.entries().iter().map(|(key, _)| key.as_str());
-        let known = keys.filter(|key| *key == path || under(path, key).is_some()).map(str::len).max();
+        let known =
+            keys.filter(|key| *key == path || under(path, key).is_some()).map(str::len).max();
         let key = &path[..known.or(path.find('.')).unwrap_or(path.len())];
         rest = under(path, key);
         node = match node {
             Node { value: Value::List(items), .. } => {
                 let count = items.len();
                 let item = key.parse().ok().and_then(|index: usize| items.get_mut(index));
-                item.ok_or_else(|| error(format!("`{key}` is not one of {count} items, counted from 0")))?
+                item.ok_or_else(|| {
+                    error(format!("`{key}` is not one of {count} items, counted from 0"))
+                })?
             }
             table => (table.entry(key, &new.origin))
                 .ok_or_else(|| error(format!("`{key}` cannot be inside a plain value")))?,
@@ -204,7 +212,7 @@ fn put(root: &mut Node, path: &str, new: Node) -> Result<(), Error> {
 }
 
 fn read(profile: &str) -> Result<File, Error> {
-    let error = |cause: String| Error { place: profile.into(), cause };
+    let error = |cause: String| Error::new(profile, cause);
     let path = Path::new(profile);
     if let Some(text) = builtin::text(profile).filter(|_| !path.is_file()) {
         return Ok(File { name: profile.into(), folder: PathBuf::new(), text: text.into() });
@@ -219,12 +227,15 @@ fn read(profile: &str) -> Result<File, Error> {
     }
     let (name, source): (_, Box<dyn Read>) = match profile {
         "-" => ("standard input", Box::new(std::io::stdin())),
-        _ => (profile, Box::new(std::fs::File::open(path).map_err(|cause| {
-            error(match nearest(profile.trim_end_matches(".toml"), builtin::names()) {
-                Some(name) => format!("{cause}; did you mean the built-in profile `{name}`?"),
-                None => format!("{cause}; `poolbench profiles` lists the built-in ones"),
-            })
-        })?)),
+        _ => (
+            profile,
+            Box::new(std::fs::File::open(path).map_err(|cause| {
+                error(match nearest(profile.trim_end_matches(".toml"), builtin::names()) {
+                    Some(name) => format!("{cause}; did you mean the built-in profile `{name}`?"),
+                    None => format!("{cause}; `poolbench profiles` lists the built-in ones"),
+                })
+            })?),
+        ),
     };
     let mut bytes = Vec::new();
     let read = source.take(limits::PROFILE_BYTES + 1).read_to_end(&mut bytes);

@@ -49,7 +49,7 @@ impl<'a> Field<'a> {
     /// The items of the list under a key. One item may stand alone.
     pub fn items_of(&self, key: &str) -> Vec<Self> {
         match self.get(key) {
-            Some(list @ Self { node: Node { value: Value::List(items), .. }, .. }) => {
+            Some(ref list @ Self { node: Node { value: Value::List(items), .. }, .. }) => {
                 let item = |(index, node): (usize, _)| list.child(&index.to_string(), node);
                 items.iter().enumerate().map(item).collect()
             }

@@ -14,8 +14,22 @@ use crate::workload::{
 };
 
 pub const KEYS: &[&str] = &[
-    "rate", "stage", "arrivals", "clients", "think", "tasks", "trace", "duration", "warmup",
-    "drain", "timeout", "retries", "backoff", "submitters", "shutdown_at", "via",
+    "rate",
+    "stage",
+    "arrivals",
+    "clients",
+    "think",
+    "tasks",
+    "trace",
+    "duration",
+    "warmup",
+    "drain",
+    "timeout",
+    "retries",
+    "backoff",
+    "submitters",
+    "shutdown_at",
+    "via",
 ];
 pub const ARRIVALS: Choices<Arrivals> =
     Choices("a way to arrive", &[("poisson", Arrivals::Poisson), ("even", Arrivals::Even)]);
@@ -39,10 +53,14 @@ impl Draft {
         let path = field.file()?;
         let mut known = self.traces.lock().unwrap_or_else(PoisonError::into_inner);
         if !known.contains_key(&path) {
-            let trace::Trace { rows, labels, notes } = trace::read(&path).map_err(|cause| field.error(cause))?;
+            let trace::Trace { rows, labels, notes } =
+                trace::read(&path).map_err(|cause| field.error(cause))?;
             let mut needs_steps = vec![false; labels.len()];
             rows.iter().for_each(|row| needs_steps[usize::from(row.class)] |= !row.timed);
-            known.insert(path.clone(), Recording { rows: Arc::new(rows), labels, needs_steps, notes });
+            known.insert(
+                path.clone(),
+                Recording { rows: Arc::new(rows), labels, needs_steps, notes },
+            );
         }
         Ok(known[&path].clone())
     }
@@ -61,7 +79,8 @@ pub struct Parts {
 }
 
 pub fn read(field: &Field, engine: Engine, parts: Parts) -> Result<Workload, Error> {
-    let kinds: Vec<_> = ["rate", "stage", "clients", "trace"].into_iter().filter(|k| field.has(k)).collect();
+    let kinds: Vec<_> =
+        ["rate", "stage", "clients", "trace"].into_iter().filter(|k| field.has(k)).collect();
     if let [first, second, ..] = kinds[..] {
         return Err(field.error_at(second, format!("a load has `{first}` or `{second}`, not both")));
     }
@@ -94,7 +113,8 @@ pub fn read(field: &Field, engine: Engine, parts: Parts) -> Result<Workload, Err
         let arrivals = field.read("arrivals", ARRIVALS.parser())?.unwrap_or(Arrivals::Poisson);
         Load::Open { arrivals, stages }
     };
-    let usual_warmup = opening.filter(|_| !is_counted).map_or(Nanos::ZERO, |time| Nanos(time.0 / 5));
+    let usual_warmup =
+        opening.filter(|_| !is_counted).map_or(Nanos::ZERO, |time| Nanos(time.0 / 5));
     let workload = Workload {
         load,
         warmup: field.read("warmup", str::parse)?.unwrap_or(usual_warmup),
@@ -152,8 +172,10 @@ fn check(field: &Field, workload: &Workload) -> Result<(), (&'static str, String
 
 fn stages(load: &Field, parts: &Parts) -> Result<Vec<Stage>, Error> {
     let classes: Vec<&str> = parts.classes.iter().map(|class| class.name.as_str()).collect();
-    let resources = parts.resources.iter().enumerate().map(|(i, r)| (r.name.as_str(), Scope::Resource(i)));
-    let scopes: Vec<_> = resources.chain((0..).zip(&classes).map(|(i, name)| (*name, Scope::Class(i)))).collect();
+    let resources =
+        parts.resources.iter().enumerate().map(|(i, r)| (r.name.as_str(), Scope::Resource(i)));
+    let scopes: Vec<_> =
+        resources.chain((0..).zip(&classes).map(|(i, name)| (*name, Scope::Class(i)))).collect();
     // Where a resource and a task share a name, it means the resource.
     let scope = |text: &str| match scopes.iter().find(|(name, _)| *name == text) {
         Some((_, scope)) => Ok(*scope),

@@ -15,5 +15,4 @@ pub mod values;
 
 pub use draft::{Draft, Reach};
 pub use node::Error;
-pub use resolved::resolve;
-pub use validate::{Surroundings, check_size};
+pub use validate::Surroundings;

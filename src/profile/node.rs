@@ -12,6 +12,18 @@ use toml::de::{DeTable, DeValue};
 pub struct Error {
     pub place: String,
     pub cause: String,
+    /// Each value is valid, but they do not go together. A sweep skips such a point.
+    pub is_conflict: bool,
+}
+
+impl Error {
+    pub fn new(place: impl Into<String>, cause: impl Into<String>) -> Self {
+        Self { place: place.into(), cause: cause.into(), is_conflict: false }
+    }
+
+    pub(super) fn conflict(self) -> Self {
+        Self { is_conflict: true, ..self }
+    }
 }
 
 impl fmt::Display for Error {
@@ -53,7 +65,7 @@ impl Origin {
             Self::Default if path.is_empty() => "the profile".into(),
             Self::Default => path.into(),
         };
-        Error { place, cause: cause.into() }
+        Error::new(place, cause)
     }
 
     pub fn locate(&self, path: &str) -> PathBuf {

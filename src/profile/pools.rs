@@ -19,7 +19,8 @@ pub const REJECT: Choices<Reject> = Choices(
         ("block", Reject::Block),
     ],
 );
-pub const ORDER: Choices<Order> = Choices("an order", &[("fifo", Order::Fifo), ("lifo", Order::Lifo)]);
+pub const ORDER: Choices<Order> =
+    Choices("an order", &[("fifo", Order::Fifo), ("lifo", Order::Lifo)]);
 pub const SHUTDOWN: Choices<Shutdown> =
     Choices("a way to shut down", &[("drain", Shutdown::Drain), ("now", Shutdown::Now)]);
 pub const CONTEXT: Choices<Propagation> = Choices(
@@ -66,7 +67,11 @@ pub fn side_pool(sides: &[&str]) -> impl Fn(&str) -> Result<Option<usize>, Strin
 }
 
 /// The table with the values that its `from` names filled in. Keys given beside `from` win.
-pub fn with_spring_values(field: &Field, target: Target, remarks: &mut Remarks) -> Result<Node, Error> {
+pub fn with_spring_values(
+    field: &Field,
+    target: Target,
+    remarks: &mut Remarks,
+) -> Result<Node, Error> {
     let mut node = field.node.clone();
     let Some(from) = field.get("from") else {
         let stray = field.get("profile").map(|profile| profile.error("`profile` needs `from`"));
@@ -74,7 +79,8 @@ pub fn with_spring_values(field: &Field, target: Target, remarks: &mut Remarks) 
     };
     let mut given: Vec<&str> = field.entries()?.into_iter().map(|(key, _)| key).collect();
     given.extend(["core", "max"].iter().filter(|_| field.has("threads")));
-    let profiles: Vec<_> = field.items_of("profile").iter().map(Field::text).collect::<Result<_, _>>()?;
+    let profiles: Vec<_> =
+        field.items_of("profile").iter().map(Field::text).collect::<Result<_, _>>()?;
     let profile = (!profiles.is_empty()).then(|| profiles.join(","));
     let environment = |name: &str| std::env::var(name).ok();
     let reading = spring::read(&from.file()?, profile.as_deref(), target, &given, &environment)
@@ -125,7 +131,7 @@ pub fn read(
     rules.order = field.read("order", ORDER.parser())?.unwrap_or(rules.order);
     if rules.core_timeout && rules.keep_alive == Nanos::ZERO {
         let cause = "with `core_timeout`, `keep_alive` must be longer than 0, as in the JDK";
-        return Err(field.error_at("keep_alive", cause));
+        return Err(field.error_at("keep_alive", cause).conflict());
     }
     pool.max_wait = field.read("max_wait", lasting)?;
     pool.shutdown = field.read("shutdown", SHUTDOWN.parser())?.unwrap_or(pool.shutdown);
@@ -159,14 +165,14 @@ fn read_sizes(field: &Field, pool: &mut Pool, machine: &Machine) -> Result<(), E
             rules.core,
             whose(core)
         );
-        return Err(field.error_at(if max.is_some() { "max" } else { "core" }, cause));
+        return Err(field.error_at(if max.is_some() { "max" } else { "core" }, cause).conflict());
     }
     let is_library_sized = kind.steals() || kind == Kind::TokioBlocking;
     let needed = if is_library_sized { rules.max } else { rules.core * u32::from(rules.prestart) };
     if needed > machine.thread_limit {
         let limit = machine.thread_limit;
         let cause = format!("{needed} threads are more than `machine.thread_limit` ({limit})");
-        return Err(field.error_at("threads", cause));
+        return Err(field.error_at("threads", cause).conflict());
     }
     Ok(())
 }

@@ -23,7 +23,10 @@ pub fn resolve(plan: &Plan) -> Value {
     });
     let resources = workload.resources.iter().map(|resource| {
         let (permits, timeout) = (resource.permits, time(resource.timeout));
-        (&resource.name, json!({ "permits": permits, "timeout": timeout, "serves": resource.serves }))
+        (
+            &resource.name,
+            json!({ "permits": permits, "timeout": timeout, "serves": resource.serves }),
+        )
     });
     let mut profile = json!({
         "description": plan.description,
@@ -74,9 +77,10 @@ fn drop_unset(value: &mut Value) {
 fn pool(plan: &Plan, pool: &Pool) -> Value {
     let (rules, keys) = (pool.rules, pools::keys(pool.kind));
     let size = |size| if size == UNBOUNDED { json!("unbounded") } else { json!(size) };
-    let routes = pool.route.iter().map(|&(class, side)| {
-        (&plan.workload.classes[class].name, json!(side_pool(plan, side)))
-    });
+    let routes = pool
+        .route
+        .iter()
+        .map(|&(class, side)| (&plan.workload.classes[class].name, json!(side_pool(plan, side))));
     let mut all = json!({
         "kind": pool.kind,
         "threads": (!keys.contains(&"max")).then_some(rules.max),
@@ -101,7 +105,7 @@ fn pool(plan: &Plan, pool: &Pool) -> Value {
 fn load(plan: &Plan) -> Value {
     let workload = &plan.workload;
     let mut load = json!({
-        "trace": plan.trace,
+        "trace": plan.trace.as_ref().map(|path| path.display().to_string()),
         "tasks": workload.tasks,
         "duration": time(workload.duration),
         "warmup": workload.warmup.exact(),

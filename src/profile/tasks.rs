@@ -39,7 +39,11 @@ pub fn typical_steps() -> Vec<Step> {
     vec![Step::Cpu(time("200us")), Step::Sleep(time("exp(5ms)"))]
 }
 
-pub fn read_resource(name: &str, written: &Field, remarks: &mut Remarks) -> Result<Resource, Error> {
+pub fn read_resource(
+    name: &str,
+    written: &Field,
+    remarks: &mut Remarks,
+) -> Result<Resource, Error> {
     written.allow("a resource", &["permits", "timeout", "serves", "from", "profile"])?;
     let node = with_spring_values(written, Target::Hikari, remarks)?;
     let field = Field { path: written.path.clone(), node: &node };
@@ -96,12 +100,16 @@ impl TaskReader<'_> {
     }
 
     fn step(&mut self, field: &Field, mut depth: Depth) -> Result<Step, Error> {
-        let keys = field.entries().map_err(|_| field.error("write a step as { sleep = \"5ms\" }"))?;
-        let mut kinds = STEPS.iter().filter_map(|(kind, beside)| Some((*kind, *beside, field.get(kind)?)));
+        let keys =
+            field.entries().map_err(|_| field.error("write a step as { sleep = \"5ms\" }"))?;
+        let mut kinds =
+            STEPS.iter().filter_map(|(kind, beside)| Some((*kind, *beside, field.get(kind)?)));
         let (kind, beside, value) = match (kinds.next(), kinds.next()) {
             (Some(only), None) => only,
             (Some((first, ..)), Some((second, ..))) => {
-                return Err(field.error(format!("`{first}` and `{second}` must be steps of their own")));
+                return Err(
+                    field.error(format!("`{first}` and `{second}` must be steps of their own"))
+                );
             }
             (None, _) => {
                 let key = keys.first().map_or("", |(key, _)| key);
@@ -124,17 +132,23 @@ impl TaskReader<'_> {
                 depth: field.read("depth", whole(0, limits::NESTING.into()))?,
             },
             _ => {
-                let by = match (field.read("by", INCREMENT.parser())?, field.read("lease", lasting)?) {
-                    (by, None) => by.unwrap_or(Increment::Atomic),
-                    (Some(Increment::Lock { .. }), Some(lease)) => Increment::Lock { lease },
-                    _ => return Err(field.error_at("lease", "`lease` needs by = \"lock\"")),
-                };
+                let by =
+                    match (field.read("by", INCREMENT.parser())?, field.read("lease", lasting)?) {
+                        (by, None) => by.unwrap_or(Increment::Atomic),
+                        (Some(Increment::Lock { .. }), Some(lease)) => Increment::Lock { lease },
+                        _ => return Err(field.error_at("lease", "`lease` needs by = \"lock\"")),
+                    };
                 depth.increments += usize::from(by != Increment::Atomic);
                 if depth.increments > MAX_NESTED_INCREMENTS {
-                    let cause = format!("increments nest past the limit of {MAX_NESTED_INCREMENTS}");
+                    let cause =
+                        format!("increments nest past the limit of {MAX_NESTED_INCREMENTS}");
                     return Err(field.error(cause));
                 }
-                Step::Increment { counter: self.counter(value.text()?), by, steps: self.steps(field, depth)? }
+                Step::Increment {
+                    counter: self.counter(value.text()?),
+                    by,
+                    steps: self.steps(field, depth)?,
+                }
             }
         })
     }

@@ -6,16 +6,26 @@ use super::node::{Error, Node, Origin};
 use super::pools::{self, MAIN, Names};
 use super::tasks::{self, DEFAULT, TaskReader};
 use super::values::{Choices, index_in, number, whole};
-use super::{Draft, resolve};
+use super::{Draft, resolved::resolve};
 use crate::plan::{Drain, Engine, Gate, Machine, Plan, Pool, Source, Via, limits};
 use crate::spelling::unknown;
-use crate::workload::{Class, Load, Nanos, Workload};
+use crate::workload::{Class, Load, Workload};
 
 const KEYS: &[&str] = &[
-    "description", "engine", "seed", "repeat", "gates", "machine", "pool", "side_pool", "load",
-    "task", "resource",
+    "description",
+    "engine",
+    "seed",
+    "repeat",
+    "gates",
+    "machine",
+    "pool",
+    "side_pool",
+    "load",
+    "task",
+    "resource",
 ];
-const ENGINES: Choices<Engine> = Choices("an engine", &[("live", Engine::Live), ("sim", Engine::Sim)]);
+const ENGINES: Choices<Engine> =
+    Choices("an engine", &[("live", Engine::Live), ("sim", Engine::Sim)]);
 
 /// What a plan takes from outside its profile, for the keys that it leaves out.
 #[derive(Clone, Copy)]
@@ -78,17 +88,22 @@ impl Draft {
         let workload = load::read(&load, engine, parts)?;
         check_family_tree(&root, &workload)?;
 
-        let classes: Vec<String> = workload.classes.iter().map(|class| class.name.clone()).collect();
+        let classes: Vec<String> =
+            workload.classes.iter().map(|class| class.name.clone()).collect();
         let names = Names { classes: &classes, side_pools: &side_names };
         let mut read_pools = |entries: Vec<(&str, Field)>| -> Result<Vec<Pool>, Error> {
             let pools = entries.iter();
-            pools.map(|(name, pool)| pools::read(name, pool, &machine, &names, &mut remarks)).collect()
+            pools
+                .map(|(name, pool)| pools::read(name, pool, &machine, &names, &mut remarks))
+                .collect()
         };
-        let (pools, side_pools) = (read_pools(root.entries_of("pool")?)?, read_pools(sides.clone())?);
+        let (pools, side_pools) =
+            (read_pools(root.entries_of("pool")?)?, read_pools(sides.clone())?);
         if let Some(route) = sides.iter().find_map(|(_, side)| side.get("route")) {
             return Err(route.error("only a candidate has a `route`"));
         }
-        let usual_drain = if workload.is_counted() { Drain::WhileProgress } else { Drain::Proportional };
+        let usual_drain =
+            if workload.is_counted() { Drain::WhileProgress } else { Drain::Proportional };
         let mut plan = Plan {
             description: root.read("description", |text| Ok(text.into()))?,
             engine,
@@ -103,7 +118,7 @@ impl Draft {
             shutdown_at: load.read("shutdown_at", str::parse)?,
             via: load.read("via", VIA.parser())?.unwrap_or(Via::Direct),
             gates: self.gates(&root, &classes)?,
-            trace: load.read("trace", |text| Ok(text.into()))?,
+            trace: load.get("trace").map(|trace| trace.file()).transpose()?,
             workload,
             resolved: serde_json::Value::Null,
             sources: remarks.sources,
@@ -114,7 +129,6 @@ impl Draft {
         Ok(plan)
     }
 
-    /// A flag's gate replaces the profile's on the same figure, and otherwise joins them.
     fn gates(&self, root: &Field, classes: &[String]) -> Result<Vec<Gate>, Error> {
         let gate = |text: &str| {
             let gate: Gate = text.parse()?;
@@ -125,10 +139,11 @@ impl Draft {
         let parse = |fields: Vec<Field>| -> Result<Vec<Gate>, Error> {
             fields.iter().map(|field| field.parse(gate)).collect()
         };
-        let flags = parse(self.gates.iter().map(|node| Field { path: String::new(), node }).collect())?;
+        let flags =
+            parse(self.gates.iter().map(|node| Field { path: String::new(), node }).collect())?;
         let mut gates = parse(root.items_of("gates"))?;
-        gates.retain(|written| !flags.iter().any(|flag| flag.rivals(written)));
-        Ok([gates, flags].concat())
+        Gate::overlay(&mut gates, &flags);
+        Ok(gates)
     }
 }
 
@@ -145,7 +160,9 @@ fn machine(field: &Field, engine: Engine, host_cores: u32) -> Result<Machine, Er
         wake: field.read("wake", str::parse)?.unwrap_or(usual.wake),
     };
     if is_live && machine.quota.is_some() {
-        return Err(field.error_at("quota", "real threads cannot be given a quota; use --engine sim"));
+        return Err(
+            field.error_at("quota", "real threads cannot be given a quota; use --engine sim")
+        );
     }
     if is_live && machine.cores > host_cores {
         let cause = format!("this machine has {host_cores} cores; --engine sim has any number");
@@ -162,7 +179,8 @@ fn parts(
 ) -> Result<Parts, Error> {
     let (written, resources) = (root.entries_of("task")?, root.entries_of("resource")?);
     let mut names = recording.as_ref().map_or(Vec::new(), |trace| trace.labels.clone());
-    let unlabelled: Vec<_> = written.iter().map(|(name, _)| name.to_string()).filter(|n| !names.contains(n)).collect();
+    let unlabelled: Vec<_> =
+        written.iter().map(|(name, _)| name.to_string()).filter(|n| !names.contains(n)).collect();
     names.extend(unlabelled);
     if names.is_empty() {
         names.push(DEFAULT.into());
@@ -171,11 +189,14 @@ fn parts(
         return Err(root.error_at("task", format!("there are more than {} tasks", limits::CLASSES)));
     }
     let resource_names = resources.iter().map(|(name, _)| *name).collect();
-    let mut reader = TaskReader { classes: &names, resources: resource_names, side_pools, counters: Vec::new() };
-    let field_of = |name: &str| written.iter().find(|(known, _)| *known == name).map(|(_, field)| field);
+    let mut reader =
+        TaskReader { classes: &names, resources: resource_names, side_pools, counters: Vec::new() };
+    let field_of =
+        |name: &str| written.iter().find(|(known, _)| *known == name).map(|(_, field)| field);
     let mut classes = Vec::new();
     for (index, name) in names.iter().enumerate() {
-        let needs_steps = recording.as_ref().is_none_or(|trace| trace.needs_steps.get(index) == Some(&true));
+        let needs_steps =
+            recording.as_ref().is_none_or(|trace| trace.needs_steps.get(index) == Some(&true));
         let plain = |steps| Class { name: name.clone(), weight: 1.0, steps, ..Class::default() };
         classes.push(match field_of(name).or(field_of(DEFAULT).filter(|_| needs_steps)) {
             Some(field) => reader.class(name, field)?,
@@ -185,11 +206,13 @@ fn parts(
                 let known = written.iter().map(|(name, _)| *name);
                 let cause = unknown(name, "a task of the profile", known);
                 let load = root.get("load").unwrap_or(root.clone());
-                return Err(load.error_at("trace", format!("a row with no times runs its task, but {cause}")));
+                return Err(load
+                    .error_at("trace", format!("a row with no times runs its task, but {cause}")));
             }
         });
     }
-    let resources = resources.iter().map(|(name, field)| tasks::read_resource(name, field, remarks));
+    let resources =
+        resources.iter().map(|(name, field)| tasks::read_resource(name, field, remarks));
     let resources = resources.collect::<Result<_, _>>()?;
     let rows = recording.map(|trace| {
         remarks.notes.extend(trace.notes);
@@ -200,41 +223,27 @@ fn parts(
 
 fn check_family_tree(root: &Field, workload: &Workload) -> Result<(), Error> {
     let name = |class: usize| workload.classes[class].name.as_str();
-    let error = |class, cause| root.get("task").unwrap_or(root.clone()).error_at(name(class), cause);
+    let error =
+        |class, cause| root.get("task").unwrap_or(root.clone()).error_at(name(class), cause);
     if let Some(cycle) = workload.endless_cycle() {
         let ring: Vec<_> = cycle.iter().chain(&cycle[..1]).map(|&class| name(class)).collect();
         let cause = format!("{} never ends; give one `submit` a `depth`", ring.join(" submits "));
         return Err(error(cycle[0], cause));
     }
     match workload.demands().iter().position(|demand| demand.tasks > limits::FAN_OUT) {
-        Some(class) => Err(error(class, format!("it gives rise to more than {} tasks, the limit", limits::FAN_OUT))),
+        Some(class) => Err(error(
+            class,
+            format!("it gives rise to more than {} tasks, the limit", limits::FAN_OUT),
+        )),
         None => Ok(()),
     }
 }
 
 /// Refuses a load of so many tasks that its run would seem to hang.
-pub fn check_size(plan: &Plan) -> Result<(), String> {
-    let workload = &plan.workload;
-    let (warmup, demand) = (workload.warmup.as_secs(), workload.mean_demand());
-    let seconds = workload.duration.map_or(f64::INFINITY, Nanos::as_secs);
-    let count = workload.tasks.map_or(f64::INFINITY, |tasks| tasks as f64);
-    let at_rate = |rate: f64| rate * warmup + count.min(rate * seconds);
-    let requests = match &workload.load {
-        Load::Open { stages, .. } => {
-            let mass = stages.iter().map(|stage| stage.rate * stage.duration.as_secs());
-            stages[0].rate * warmup + count.min(mass.sum())
-        }
-        Load::Closed { .. } if plan.engine == Engine::Live => 0.0,
-        Load::Closed { clients, think } => {
-            let cycle = think.mean() + demand.cpu + demand.sleep;
-            let cycle = if cycle == Nanos::ZERO { Nanos::millis(1) } else { cycle };
-            at_rate(f64::from(*clients) / cycle.as_secs())
-        }
-        Load::Burst => count,
-        Load::Trace(rows) => rows.len() as f64,
-    };
-    let tasks = requests * demand.tasks;
-    if tasks > limits::TASKS {
+fn check_size(plan: &Plan) -> Result<(), String> {
+    let is_paced_by_the_pool = matches!(plan.workload.load, Load::Closed { .. });
+    let tasks = plan.workload.expected_tasks();
+    if tasks > limits::TASKS && !(is_paced_by_the_pool && plan.engine == Engine::Live) {
         return Err(format!(
             "the load has about {tasks:.1e} tasks, past the limit of {:.0e}; give a shorter `duration`",
             limits::TASKS

@@ -25,7 +25,9 @@ pub fn whole<T: TryFrom<u64>>(least: u64, most: u64) -> impl Fn(&str) -> Result<
         let number = number(least as f64..=most as f64)(text)?;
         let exact = text.replace('_', "").parse().ok();
         let whole = exact.or((number.fract() == 0.0).then_some(number as u64));
-        whole.and_then(|whole| T::try_from(whole).ok()).ok_or(format!("`{text}` is not a whole number"))
+        whole
+            .and_then(|whole| T::try_from(whole).ok())
+            .ok_or(format!("`{text}` is not a whole number"))
     }
 }
 
@@ -96,4 +98,10 @@ pub fn split_list(text: &str) -> Vec<&str> {
         character == ',' && depth == 0
     };
     text.split(is_separator).map(str::trim).collect()
+}
+
+/// Splits `KEY=VALUE`. A pool's name may have `=` in it, and so may a value, inside brackets.
+pub fn split_setting(text: &str) -> Option<(&str, &str)> {
+    let equals = text.split(['(', '{']).next()?.rfind('=')?;
+    Some((&text[..equals], &text[equals + 1..]))
 }

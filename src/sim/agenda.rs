@@ -8,8 +8,13 @@ use crate::workload::Nanos;
 
 pub enum Timer {
     /// Void unless `serial` is still the thread's.
-    Resume { id: Id, serial: u32 },
-    Alarm { id: Id },
+    Resume {
+        id: Id,
+        serial: u32,
+    },
+    Alarm {
+        id: Id,
+    },
 }
 
 /// An entry is one integer, so that the heap compares without branching. From the top:

@@ -189,8 +189,8 @@ impl<'a> Sim<'a> {
     }
 
     fn progress(&self) -> Progress {
-        let (pool, queued) = (self.pools[0].spec.name.clone(), self.pools[0].queued() as u64);
-        let mut progress = Progress { pool, elapsed: self.now, queued, ..Progress::default() };
+        let pool = &self.pools[0];
+        let mut progress = Progress::new(self.plan, pool.spec, self.now, pool.queued());
         self.recorder.add_progress(&mut progress);
         progress
     }

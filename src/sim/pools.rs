@@ -174,7 +174,12 @@ impl Sim<'_> {
                 if let Some(submitter) = unblocked {
                     self.wake(submitter);
                 }
-                self.begin(id, pool, task, if pool == 0 { Runner::Candidate } else { Runner::Other });
+                self.begin(
+                    id,
+                    pool,
+                    task,
+                    if pool == 0 { Runner::Candidate } else { Runner::Other },
+                );
                 return true;
             }
             Assignment::Idle(keep_alive) => self.suspend(id, State::Idle, self.now + keep_alive),

@@ -31,7 +31,12 @@ pub struct Stealing {
 impl Stealing {
     pub fn new(pool: &Pool, has_joins: bool) -> Self {
         let is_rayon = pool.kind == Kind::Rayon;
-        Self { max: pool.rules.max, is_rayon, newest_first: is_rayon || has_joins, ..Self::default() }
+        Self {
+            max: pool.rules.max,
+            is_rayon,
+            newest_first: is_rayon || has_joins,
+            ..Self::default()
+        }
     }
 
     pub fn prestart(&mut self) -> bool {
@@ -70,7 +75,8 @@ impl Stealing {
     }
 
     pub fn next(&mut self, id: Id) -> Assignment<Task, Id> {
-        let task = self.help(id).or_else(|| self.requests.pop_front().inspect(|_| self.queued -= 1));
+        let task =
+            self.help(id).or_else(|| self.requests.pop_front().inspect(|_| self.queued -= 1));
         if let Some(task) = task {
             Assignment::Run(task, None)
         } else if self.shut_down {

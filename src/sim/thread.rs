@@ -14,10 +14,15 @@ pub enum State {
     Sleeping,
     /// A worker with no task, a submitter with nothing to send, or a vacant slot.
     Idle,
-    Acquiring { resource: u32, since: Nanos },
+    Acquiring {
+        resource: u32,
+        since: Nanos,
+    },
     Joining,
     /// Blocked by a full pool.
-    Submitting { pool: u32 },
+    Submitting {
+        pool: u32,
+    },
 }
 
 /// A task that a thread has begun.

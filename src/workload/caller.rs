@@ -20,7 +20,7 @@ pub struct Answer {
 }
 
 /// Keeps a closed loop from spinning on a pool that answers at once.
-const PAUSE_AFTER_NO_RUN: Nanos = Nanos::millis(1);
+pub(super) const PAUSE_AFTER_NO_RUN: Nanos = Nanos::millis(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Event {

@@ -1,5 +1,6 @@
 //! What a task costs on average, worked out from its steps.
 
+use super::caller::PAUSE_AFTER_NO_RUN;
 use super::{Class, Load, Nanos, Step, Workload};
 
 /// The mean cost of one task together with all that it submits.
@@ -91,6 +92,28 @@ impl Workload {
             below = here;
         }
         below
+    }
+
+    /// About how many tasks a run has, with the warm-up's and the children.
+    /// For a closed loop it is the most there can be.
+    pub fn expected_tasks(&self) -> f64 {
+        let (warmup, demand) = (self.warmup.as_secs(), self.mean_demand());
+        let count = self.tasks.map_or(f64::INFINITY, |tasks| tasks as f64);
+        let requests = match &self.load {
+            Load::Open { stages, .. } => {
+                let mass = stages.iter().map(|stage| stage.rate * stage.duration.as_secs());
+                stages[0].rate * warmup + count.min(mass.sum())
+            }
+            Load::Closed { clients, think } => {
+                let cycle = think.mean() + demand.cpu + demand.sleep;
+                let cycle = if cycle == Nanos::ZERO { PAUSE_AFTER_NO_RUN } else { cycle };
+                let rate = f64::from(*clients) / cycle.as_secs();
+                rate * warmup + count.min(rate * self.duration.unwrap_or(Nanos::NEVER).as_secs())
+            }
+            Load::Burst => count,
+            Load::Trace(rows) => count.min(rows.len() as f64),
+        };
+        requests * demand.tasks
     }
 
     /// The demand of the average request: by the classes' weights, or over a trace's rows.

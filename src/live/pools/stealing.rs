@@ -208,7 +208,8 @@ impl<T> StealingPool<T> {
 
     /// Removes any one task that has not started.
     pub fn take(&self) -> Option<T> {
-        let injected = settle(|| self.requests.steal()).or_else(|| settle(|| self.children.steal()));
+        let injected =
+            settle(|| self.requests.steal()).or_else(|| settle(|| self.children.steal()));
         injected.or_else(|| self.victims().iter().find_map(|victim| settle(|| victim.steal())))
     }
 }

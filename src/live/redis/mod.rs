@@ -11,8 +11,8 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use redis::{Connection, cmd, pipe};
-pub use server::Server;
 use server::Connections;
+pub use server::Server;
 
 use super::pools::lock;
 use crate::measure::{Level, Window};
@@ -89,7 +89,9 @@ impl Store {
     pub fn try_lock(&self, resource: usize, token: u64, lease: Nanos) -> Result<bool, String> {
         let key = &self.locks[resource - self.first_lock];
         let lease = lease.0.div_ceil(1_000_000);
-        let set = |link: &mut Connection| cmd("SET").arg(key).arg(token).arg("NX").arg("PX").arg(lease).query(link);
+        let set = |link: &mut Connection| {
+            cmd("SET").arg(key).arg(token).arg("NX").arg("PX").arg(lease).query(link)
+        };
         self.connections.call(set).map(|reply: Option<String>| reply.is_some())
     }
 

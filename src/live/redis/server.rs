@@ -72,7 +72,10 @@ impl Connections {
         })
     }
 
-    pub fn call<T>(&self, call: impl FnOnce(&mut Connection) -> RedisResult<T>) -> Result<T, String> {
+    pub fn call<T>(
+        &self,
+        call: impl FnOnce(&mut Connection) -> RedisResult<T>,
+    ) -> Result<T, String> {
         let free = self.returned.wait_while(lock(&self.free), |free| free.is_empty());
         let mut place = free.unwrap_or_else(PoisonError::into_inner).pop().flatten();
         let result = self.guard(|| {
@@ -87,7 +90,10 @@ impl Connections {
         result
     }
 
-    pub fn call_apart<T>(&self, call: impl FnOnce(&mut Connection) -> RedisResult<T>) -> Result<T, String> {
+    pub fn call_apart<T>(
+        &self,
+        call: impl FnOnce(&mut Connection) -> RedisResult<T>,
+    ) -> Result<T, String> {
         self.guard(|| call(&mut lock(&self.apart)).map_err(|error| self.server.explain(&error)))
     }
 

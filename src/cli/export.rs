@@ -1,0 +1,82 @@
+//! A file to write a report to. An old one is replaced only when the new one is whole.
+
+use std::fs;
+use std::io::{self, BufWriter};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
+
+use super::signals;
+use crate::report::{Format, Report};
+use crate::spelling::unknown;
+
+pub struct Export {
+    /// With links followed, so that the file is replaced and not the link.
+    path: PathBuf,
+    format: Format,
+}
+
+impl Export {
+    pub fn check(path: &Path, inputs: &[PathBuf]) -> Result<Self, String> {
+        let error = |cause: String| format!("--export {}: {cause}", path.display());
+        let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let Some((_, format)) = Format::ENDINGS.iter().find(|(known, _)| *known == ending) else {
+            let endings = Format::ENDINGS.iter().map(|(known, _)| format!(".{known}"));
+            return Err(error(unknown(&format!(".{ending}"), "an ending with a format", endings)));
+        };
+        let export = Self { path: path.canonicalize().unwrap_or(path.into()), format: *format };
+        if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == export.path)) {
+            return Err(error("it would replace one of this command's inputs".into()));
+        }
+        let usable = match export.path.metadata() {
+            Ok(old) if old.is_dir() => Err(io::Error::other("it is a folder")),
+            Ok(old) if old.permissions().readonly() => Err(io::Error::other("it is read-only")),
+            _ if export.is_device() => Ok(()),
+            _ => export.scratch_file().map(drop),
+        };
+        // The library's message names the scratch file, which means nothing to the user.
+        let cause = |cause: io::Error| match cause.kind() {
+            io::ErrorKind::NotFound => "its folder does not exist".into(),
+            io::ErrorKind::Other => cause.to_string(),
+            kind => kind.to_string(),
+        };
+        usable.map(|()| export).map_err(|problem| error(cause(problem)))
+    }
+
+    /// A pipe or a device is written to, not replaced.
+    fn is_device(&self) -> bool {
+        self.path.metadata().is_ok_and(|old| !old.is_file())
+    }
+
+    fn scratch_file(&self) -> io::Result<NamedTempFile> {
+        let folder = self.path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        let create = |path: &Path| fs::File::create_new(path);
+        tempfile::Builder::new()
+            .prefix(".poolbench-")
+            .make_in(folder.unwrap_or(Path::new(".")), create)
+    }
+
+    pub fn write(&self, report: &Report) -> Result<(), String> {
+        let fill = |file: &fs::File| {
+            let mut out = BufWriter::with_capacity(1 << 16, file);
+            report.write(self.format, &mut out)?;
+            out.into_inner().map(drop).map_err(io::IntoInnerError::into_error)
+        };
+        let replace = || {
+            let _no_exit = signals::hold_exit();
+            let scratch = self.scratch_file()?;
+            fill(scratch.as_file())?;
+            if let Ok(old) = self.path.metadata() {
+                scratch.as_file().set_permissions(old.permissions())?;
+            }
+            scratch.as_file().sync_all()?;
+            scratch.persist(&self.path).map(drop).map_err(|failure| failure.error)
+        };
+        let written = if self.is_device() {
+            fs::File::create(&self.path).and_then(|file| fill(&file))
+        } else {
+            replace()
+        };
+        written.map_err(|cause| format!("cannot write {}: {cause}", self.path.display()))
+    }
+}

@@ -1,0 +1,38 @@
+//! `poolbench completions` and `poolbench man`
+
+use clap::{Args, CommandFactory};
+use clap_mangen::Man;
+
+use super::{Arguments, Outcome, print};
+
+#[derive(Args)]
+pub struct Completions {
+    /// The shell to complete in
+    shell: clap_complete::Shell,
+}
+
+impl Completions {
+    pub fn execute(self) -> Outcome {
+        // Through a buffer, because the generator panics if it cannot write.
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Arguments::command(), "poolbench", &mut script);
+        print(|out| out.write_all(&script))
+    }
+}
+
+/// One page: the overview, then each command with its flags.
+pub fn man() -> Outcome {
+    let mut overview = Arguments::command().disable_help_subcommand(true);
+    overview.build();
+    print(|out| {
+        Man::new(overview.clone()).render(out)?;
+        for command in overview.get_subcommands() {
+            let (page, mut text) = (Man::new(command.clone()), Vec::new());
+            page.render_synopsis_section(&mut text)?;
+            page.render_options_section(&mut text)?;
+            writeln!(out, ".SH \"POOLBENCH {}\"", command.get_name().to_uppercase())?;
+            out.write_all(String::from_utf8_lossy(&text).replace(".SH ", ".SS ").as_bytes())?;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,95 @@
+//! The flags that say where results go, and the delivery itself.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+
+use super::export::Export;
+use super::{Exit, Failure, Outcome, print, print_to, tell};
+use crate::measure::Results;
+use crate::report::{By, Format, Report};
+use crate::verdict::Verdict;
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// What goes to standard output
+    #[arg(long, value_enum, default_value = "table")]
+    format: Shown,
+    /// What one row stands for
+    #[arg(long, value_enum, default_value = "pool")]
+    pub by: By,
+    /// Also write a file: .json .csv .md .html .xml (JUnit) .hgrm or .hlog. Repeatable
+    #[arg(long, value_name = "FILE")]
+    export: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Shown {
+    Table,
+    Csv,
+    Json,
+    Markdown,
+}
+
+/// An output whose files are known to be writable.
+pub struct Destination {
+    format: Format,
+    by: By,
+    exports: Vec<Export>,
+    pub is_comparison: bool,
+}
+
+impl Output {
+    /// Call before measuring, so that a bad path costs no run. `inputs` must not be replaced.
+    pub fn prepare(&self, inputs: &[PathBuf]) -> Result<Destination, Failure> {
+        let format = match self.format {
+            Shown::Table => Format::Table,
+            Shown::Csv => Format::Csv,
+            Shown::Json => Format::Json,
+            Shown::Markdown => Format::Markdown,
+        };
+        let exports =
+            self.export.iter().map(|path| Export::check(path, inputs)).collect::<Result<_, _>>();
+        Ok(Destination {
+            format,
+            by: self.by,
+            exports: exports.map_err(Failure::input)?,
+            is_comparison: false,
+        })
+    }
+}
+
+impl Destination {
+    /// One output that fails does not cost the others.
+    pub fn deliver(
+        &self,
+        results: &Results,
+        verdict: &Verdict,
+        baseline: Option<&Results>,
+    ) -> Outcome {
+        let report =
+            Report { results, verdict, baseline, by: self.by, is_comparison: self.is_comparison };
+        let mut faults: Vec<String> =
+            self.exports.iter().filter_map(|export| export.write(&report).err()).collect();
+        let write = |out: &mut dyn std::io::Write| report.write(self.format, out);
+        let printed = match self.format {
+            Format::Table => print_to(anstream::stdout().lock(), write),
+            _ => print(write),
+        };
+        faults.extend(printed.err().map(|Failure(_, cause)| cause));
+        if matches!(self.format, Format::Csv | Format::Json) {
+            _ = print_to(anstream::stderr(), |out| report.write_remarks(out));
+        }
+        faults.iter().for_each(|fault| tell(&format!("error: {fault}")));
+        Ok(if super::signals::WATCH.is_interrupted() {
+            Exit::Interrupted
+        } else if !faults.is_empty() || !verdict.doubts.is_empty() || results.partial {
+            Exit::Untrustworthy
+        } else if verdict.passed() {
+            Exit::Passed
+        } else {
+            Exit::Failed
+        })
+    }
+}

@@ -1,0 +1,29 @@
+//! `poolbench profiles`
+
+use clap::Args;
+
+use super::{Failure, Outcome, print};
+use crate::profile::builtin;
+use crate::spelling::unknown;
+
+#[derive(Args)]
+pub struct Profiles {
+    /// Print this one, to start your own from
+    name: Option<String>,
+}
+
+impl Profiles {
+    pub fn execute(self) -> Outcome {
+        let Some(name) = self.name else {
+            let mut all = builtin::ALL.iter();
+            return print(|out| {
+                all.try_for_each(|(name, text)| {
+                    writeln!(out, "{name:18}{}", builtin::description(text))
+                })
+            });
+        };
+        let unknown = || Failure::input(unknown(&name, "a built-in profile", builtin::names()));
+        let text = builtin::text(&name).ok_or_else(unknown)?;
+        print(|out| out.write_all(text.as_bytes()))
+    }
+}

@@ -1,0 +1,45 @@
+//! `poolbench report`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use rayon::prelude::*;
+
+use super::output::Output;
+use super::{Failure, Outcome};
+use crate::measure::Results;
+use crate::plan::Gate;
+use crate::verdict::Verdict;
+
+#[derive(Args)]
+pub struct Report {
+    /// Results saved as JSON, such as the shares of a sweep
+    #[arg(value_name = "RESULT.json", required = true)]
+    files: Vec<PathBuf>,
+    /// Hold the results to this gate, beside those that they were saved with
+    #[arg(long, value_name = "EXPR")]
+    gate: Vec<Gate>,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Report {
+    pub fn execute(self) -> Outcome {
+        let opened: Vec<_> = self.files.par_iter().map(|path| Results::open(path)).collect();
+        let mut opened = opened.into_iter().zip(&self.files);
+        let first = opened.next().map_or(Err("no result is named".into()), |(first, _)| first);
+        let merged = opened.try_fold(first.map_err(Failure::input)?, |mut merged, (next, path)| {
+            merged.absorb(next?, &path.display().to_string()).map(|()| merged)
+        });
+        let mut results = merged.map_err(Failure::input)?;
+        results.entries.iter_mut().for_each(|entry| Gate::overlay(&mut entry.gates, &self.gate));
+        let mut verdict = Verdict::of(&results, None);
+        let missing = results.missing_shares();
+        if !missing.is_empty() {
+            verdict
+                .doubts
+                .push(format!("the sweep is incomplete; missing share {}", missing.join(", ")));
+        }
+        self.output.prepare(&self.files)?.deliver(&results, &verdict, None)
+    }
+}

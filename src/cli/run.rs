@@ -1,0 +1,90 @@
+//! `poolbench run`
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::compare::Tolerance;
+use super::input::{Input, surroundings};
+use super::output::Output;
+use super::signals::WATCH;
+use super::{Failure, Outcome, progress, tell};
+use crate::experiment::{Axis, Grid, Job, Lab, Shard, wall_time};
+use crate::live;
+use crate::measure::Results;
+use crate::measure::words::plural;
+use crate::plan::Engine;
+use crate::report::By;
+use crate::verdict::{Comparison, Verdict};
+use crate::workload::Nanos;
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    input: Input,
+    /// Run each value of a key, such as pool.threads=4,8,16 or load.rate=100..500:100. Repeatable
+    #[arg(long, value_name = "KEY=V1,V2,...", help_heading = "Experiment")]
+    sweep: Vec<Axis>,
+    /// Run one share of a sweep; `report` merges the shares
+    #[arg(long, value_name = "I/N", requires = "sweep", help_heading = "Experiment")]
+    shard: Option<Shard>,
+    /// Fail on a regression against this saved result, whose seed and repeats become the defaults
+    #[arg(long, value_name = "FILE", help_heading = "Experiment")]
+    baseline: Option<PathBuf>,
+    #[command(flatten)]
+    tolerance: Tolerance,
+    #[command(flatten)]
+    output: Output,
+}
+
+/// Past this many rows, timelines are kept at this many intervals, unless they are the subject.
+const LARGE_SWEEP: usize = 100;
+const COARSE_INTERVALS: usize = 16;
+
+impl Run {
+    pub fn execute(self) -> Outcome {
+        let draft = self.input.draft()?;
+        let baseline =
+            self.baseline.as_deref().map(Results::open).transpose().map_err(Failure::input)?;
+        let mut around = surroundings(Engine::Live);
+        if let Some(entry) = baseline.as_ref().and_then(|baseline| baseline.entries.first()) {
+            (around.seed, around.repeats) = (entry.setting.seed, entry.repeats.len() as u32);
+        }
+        let (jobs, plan, sweep, rows) = if self.sweep.is_empty() {
+            let plan = draft.plan(around)?;
+            (Job::each_pool(plan.clone()), plan, None, 0)
+        } else {
+            let Grid { jobs, first, sweep, rows } =
+                Grid::new(&draft, &self.sweep, self.shard, around)?;
+            (jobs, first, Some(sweep), rows)
+        };
+        let server = self.input.server(jobs.iter().map(|job| &*job.plan))?;
+        let destination = self.output.prepare(&self.input.files(&plan))?;
+
+        let runs = jobs.iter().map(|job| u64::from(job.plan.repeats)).sum();
+        let expected = wall_time(&jobs, around.host_cores);
+        if expected > Nanos::secs(60) {
+            let faster =
+                if plan.engine == Engine::Live { " --engine sim is far quicker." } else { "" };
+            tell(&format!("This will take about {expected}, for {}.{faster}", plural(runs, "run")));
+        }
+        let is_coarse = rows > LARGE_SWEEP && self.output.by != By::Time;
+        let lab = Lab {
+            watch: &WATCH,
+            server,
+            most_intervals: if is_coarse { COARSE_INTERVALS } else { usize::MAX },
+        };
+        let entries =
+            progress::during(Some(runs), || lab.measure(&jobs)).map_err(Failure::untrustworthy)?;
+
+        let results = Results {
+            entries,
+            sweep,
+            partial: WATCH.is_interrupted(),
+            ..Results::new(&plan, live::host())
+        };
+        let comparison =
+            baseline.as_ref().map(|base| Comparison::between(base, &results, self.tolerance.share));
+        destination.deliver(&results, &Verdict::of(&results, comparison), baseline.as_ref())
+    }
+}

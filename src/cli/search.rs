@@ -1,0 +1,94 @@
+//! `poolbench tune` and `poolbench capacity`
+
+use clap::Args;
+
+use super::input::{Input, surroundings};
+use super::output::Output;
+use super::signals::WATCH;
+use super::{Failure, Outcome, progress, tell};
+use crate::experiment::{Found, Lab, Quest, capacity, tune};
+use crate::live;
+use crate::measure::Results;
+use crate::plan::{Engine, Plan, Pool};
+use crate::profile::values::percentage;
+use crate::verdict::Verdict;
+use crate::workload::Load;
+
+#[derive(Args)]
+pub struct Tune {
+    #[command(flatten)]
+    input: Input,
+    /// The answer must also pass with this much more load
+    #[arg(long, value_name = "PERCENT", default_value = "20%", value_parser = percentage, help_heading = "Experiment")]
+    headroom: f64,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(Args)]
+pub struct Capacity {
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    output: Output,
+}
+
+impl Tune {
+    pub fn execute(self) -> Outcome {
+        search(
+            &self.input,
+            &self.output,
+            |_| Ok(()),
+            |quest, pool| tune(quest, pool, self.headroom),
+        )
+    }
+}
+
+impl Capacity {
+    pub fn execute(self) -> Outcome {
+        let has_a_rate = |plan: &Plan| match plan.workload.load {
+            Load::Open { .. } => Ok(()),
+            _ => Err(
+                "`capacity` varies the rate, and this load has none; replace it with any --rate",
+            ),
+        };
+        search(&self.input, &self.output, has_a_rate, capacity)
+    }
+}
+
+fn search(
+    input: &Input,
+    output: &Output,
+    suits: impl Fn(&Plan) -> Result<(), &'static str>,
+    find: impl Fn(&Quest, &Pool) -> Result<Option<Found>, String>,
+) -> Outcome {
+    let draft = input.draft()?;
+    let plan = draft.plan(surroundings(Engine::Sim))?;
+    suits(&plan).map_err(Failure::input)?;
+    if plan.gates.is_empty() {
+        return Err(Failure::input("a search needs a gate to pass, such as --gate 'p99 < 150ms'"));
+    }
+    let lab = Lab {
+        watch: &WATCH,
+        server: input.server([&plan].into_iter())?,
+        most_intervals: usize::MAX,
+    };
+    let destination = output.prepare(&input.files(&plan))?;
+    let sets = |key| draft.sets(&["load", key]);
+    let keeps_duration = ["duration", "stage", "tasks", "shutdown_at"].into_iter().any(sets);
+    let quest = Quest { lab: &lab, plan: &plan, keeps_duration, keeps_warmup: sets("warmup") };
+    if plan.engine == Engine::Live {
+        tell("On real threads, a search takes some 20 runs for each pool.");
+    }
+    let found = progress::during(None, || {
+        plan.pools.iter().map(|pool| find(&quest, pool)).collect::<Result<Vec<_>, _>>()
+    });
+
+    let mut results =
+        Results { partial: WATCH.is_interrupted(), ..Results::new(&plan, live::host()) };
+    for (search, entry) in found.map_err(Failure::untrustworthy)?.into_iter().flatten() {
+        results.searches.push(search);
+        results.entries.extend(entry);
+    }
+    destination.deliver(&results, &Verdict::of(&results, None), None)
+}

@@ -1,0 +1,27 @@
+//! `poolbench trace`
+
+use clap::Args;
+
+use super::input::{Input, surroundings};
+use super::{Failure, Outcome, print};
+use crate::plan::Engine;
+use crate::report::write_trace;
+use crate::workload::Load;
+
+#[derive(Args)]
+pub struct Trace {
+    #[command(flatten)]
+    input: Input,
+}
+
+impl Trace {
+    pub fn execute(self) -> Outcome {
+        let plan = self.input.draft()?.plan(surroundings(Engine::Live))?;
+        if let Load::Closed { .. } = plan.workload.load {
+            let cause =
+                "a closed loop's arrivals depend on the pool, so it has no trace; give a --rate";
+            return Err(Failure::input(cause));
+        }
+        print(|out| write_trace(&plan, out))
+    }
+}

@@ -1,0 +1,73 @@
+//! The highest rate at which a pool passes the gates.
+
+use super::trial::{Found, Halt, Quest, Trial};
+use crate::measure::words::number;
+use crate::measure::{Goal, Search, Setting};
+use crate::plan::Pool;
+
+/// The search ends when a passing and a failing load are this close.
+const PRECISION: f64 = 1.015;
+/// It gives up this far below where it began.
+const DEPTH: f64 = 2_000.0;
+
+/// None if it was interrupted.
+pub fn capacity(quest: &Quest, pool: &Pool) -> Result<Option<Found>, String> {
+    Halt::settle(search(quest, pool))
+}
+
+fn search(quest: &Quest, pool: &Pool) -> Result<Found, Halt> {
+    let (plan, demand) = (quest.plan, quest.plan.workload.mean_demand());
+    let rate = Setting::of(plan).rate.unwrap_or(1.0);
+    // Start where the threads or the cores would be just used up.
+    let threads = f64::from(pool.reachable_threads().min(plan.machine.thread_limit).min(1_000));
+    let cpus = plan.machine.quota.unwrap_or(f64::INFINITY).min(plan.machine.cores.into());
+    let ceiling =
+        (threads / (demand.cpu + demand.sleep).as_secs()).min(cpus / demand.cpu.as_secs());
+    let trials = edge(quest, pool, ceiling.min(100_000.0), rate)?;
+    let best = trials.iter().rposition(|(_, trial)| trial.passed());
+    let obstacle = |(rate, lowest): &(f64, Trial)| {
+        format!("Even at {}/s: {}", number(*rate), lowest.obstacle())
+    };
+    let search = Search {
+        pool: pool.name.clone(),
+        goal: Goal::Rate,
+        probes: trials.iter().map(|(rate, trial)| trial.probe(*rate)).collect(),
+        answer: best.map(|best| trials[best].0),
+        obstacle: trials.first().filter(|_| best.is_none()).map(obstacle),
+        tuned: None,
+    };
+    Ok((search, best.and_then(|best| trials.into_iter().nth(best)).map(|(_, trial)| trial.entry)))
+}
+
+/// Closes in on the load at which the pool stops passing, and gives all the trials in order.
+/// Loads are measured so that the plan's own is `unit`.
+pub(super) fn edge(
+    quest: &Quest,
+    pool: &Pool,
+    start: f64,
+    unit: f64,
+) -> Result<Vec<(f64, Trial)>, Halt> {
+    let most = quest.largest_factor() * unit;
+    let (mut passes, mut fails) = (None::<f64>, None::<f64>);
+    let (mut trials, mut next) = (Vec::<(f64, Trial)>::new(), start);
+    loop {
+        let load = format!("{next:.2e}").parse().unwrap_or(next).min(most);
+        if trials.iter().any(|(tried, _)| *tried == load) {
+            break;
+        }
+        let trial = quest.try_one(pool, load / unit)?;
+        *(if trial.passed() { &mut passes } else { &mut fails }) = Some(load);
+        trials.push((load, trial));
+        next = match (passes, fails) {
+            (Some(low), Some(high)) if high / low <= PRECISION => break,
+            (Some(low), Some(high)) => (low * high).sqrt(),
+            (Some(low), None) => low * 1.5,
+            // Small steps at first, since a gate on throughput fails at low rates too.
+            _ if load > start / 4.0 => load * 0.8,
+            _ if load > start / DEPTH => load / 3.0,
+            _ => break,
+        };
+    }
+    trials.sort_by(|a, b| a.0.total_cmp(&b.0));
+    Ok(trials)
+}

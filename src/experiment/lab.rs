@@ -1,0 +1,118 @@
+//! Measures pools on either engine, with their repeats.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::live::{self, Rig, Server};
+use crate::measure::{Entry, Figures, Point, PoolSetting, Run, Setting, Watch};
+use crate::plan::{Engine, Plan, Pool};
+use crate::{sim, verdict};
+
+/// One pool under one plan.
+#[derive(Clone)]
+pub struct Job {
+    pub plan: Arc<Plan>,
+    pub pool: Pool,
+    pub point: Point,
+    pub position: usize,
+}
+
+impl Job {
+    pub fn each_pool(plan: Plan) -> Vec<Self> {
+        let plan = Arc::new(plan);
+        let job = |(position, pool): (usize, &Pool)| Self {
+            plan: plan.clone(),
+            pool: pool.clone(),
+            point: Vec::new(),
+            position,
+        };
+        plan.pools.iter().enumerate().map(job).collect()
+    }
+
+    /// None if not one repeat was run.
+    fn entry(&self, mut repeats: Vec<Run>, most_intervals: usize) -> Option<Entry> {
+        let (plan, pool) = (&*self.plan, &self.pool);
+        repeats.first()?;
+        let total = Run::total(&repeats);
+        let findings = verdict::findings(plan, pool, &total, repeats.len());
+        let (doubt, figures) =
+            (verdict::doubt(plan, &total, &findings), Figures::of(&total).columns());
+        let is_alone = repeats.len() == 1;
+        for run in &mut repeats {
+            let own =
+                if is_alone { findings.clone() } else { verdict::findings(plan, pool, run, 1) };
+            run.findings = own.iter().map(|finding| finding.id).collect();
+            run.figures = if is_alone { figures.clone() } else { Figures::of(run).columns() };
+            run.timeline.coarsen(most_intervals);
+        }
+        Some(Entry {
+            pool: PoolSetting::of(pool),
+            setting: Setting::of(plan),
+            point: self.point.clone(),
+            position: self.position,
+            gates: plan.gates.clone(),
+            figures,
+            findings,
+            doubt,
+            repeats,
+        })
+    }
+}
+
+pub struct Lab<'a> {
+    pub watch: &'a Watch,
+    pub server: Option<Server>,
+    /// A large sweep keeps coarser timelines, or they would be most of its size.
+    pub most_intervals: usize,
+}
+
+impl Lab<'_> {
+    /// An entry for each job, but for those that an interrupt came before.
+    /// An error means that there is no trustworthy answer.
+    pub fn measure(&self, jobs: &[Job]) -> Result<Vec<Entry>, String> {
+        let live = self.take_turns(jobs)?;
+        let entry = |(job, runs): (&Job, Vec<Run>)| {
+            let runs = if job.plan.engine == Engine::Sim { self.simulate(job) } else { runs };
+            job.entry(runs, self.most_intervals)
+        };
+        // With nothing to share out, rayon's threads would only linger beside later live runs.
+        Ok(match jobs.iter().any(|job| job.plan.engine == Engine::Sim) && jobs.len() > 1 {
+            true => jobs.par_iter().zip(live).with_max_len(1).filter_map(entry).collect(),
+            false => jobs.iter().zip(live).filter_map(entry).collect(),
+        })
+    }
+
+    fn simulate(&self, job: &Job) -> Vec<Run> {
+        let run = |repeat| {
+            (!self.watch.is_interrupted()).then(|| {
+                let run = sim::run(&job.plan, &job.pool, repeat, self.watch);
+                self.watch.run_ended();
+                run
+            })
+        };
+        match job.plan.repeats {
+            1 => run(0).into_iter().collect(),
+            repeats => (0..repeats).into_par_iter().filter_map(run).collect(),
+        }
+    }
+
+    /// The live runs of each job. Repeats are interleaved, so that drift falls on all pools alike.
+    fn take_turns(&self, jobs: &[Job]) -> Result<Vec<Vec<Run>>, String> {
+        let mut runs = vec![Vec::new(); jobs.len()];
+        for repeat in 0.. {
+            let is_due = |job: &Job| job.plan.engine == Engine::Live && repeat < job.plan.repeats;
+            if self.watch.is_interrupted() || !jobs.iter().any(is_due) {
+                break;
+            }
+            let rig = Rig::new(jobs.iter().map(|job| &*job.plan), repeat, self.server.as_ref());
+            for (job, runs) in jobs.iter().zip(&mut runs) {
+                if is_due(job) && !self.watch.is_interrupted() {
+                    runs.push(live::run(&job.plan, &job.pool, &rig, self.watch)?);
+                    self.watch.run_ended();
+                }
+            }
+        }
+        Ok(runs)
+    }
+}

@@ -1,0 +1,216 @@
+//! The fewest threads with which a pool passes the gates.
+
+use std::collections::BTreeMap;
+
+use super::capacity::edge;
+use super::trial::{Found, Halt, Quest, Trial};
+use crate::measure::words::plural;
+use crate::measure::{Goal, PoolSetting, Search, Tuned};
+use crate::plan::{Engine, FindingId, Kind, Pool};
+use crate::policy::{Growth, UNBOUNDED};
+
+/// None if it was interrupted.
+pub fn tune(quest: &Quest, pool: &Pool, headroom: f64) -> Result<Option<Found>, String> {
+    let fresh_seeds = if quest.plan.engine == Engine::Sim { 5 } else { 1 };
+    let tuner = Tuner {
+        quest,
+        pool,
+        headroom,
+        fresh_seeds,
+        tried: BTreeMap::new(),
+        longest_queue: BTreeMap::new(),
+    };
+    Halt::settle(tuner.search())
+}
+
+struct Tuner<'a> {
+    quest: &'a Quest<'a>,
+    pool: &'a Pool,
+    headroom: f64,
+    fresh_seeds: u64,
+    /// For each size, a trial that failed, or else the one with headroom.
+    tried: BTreeMap<u32, Trial>,
+    longest_queue: BTreeMap<u32, u64>,
+}
+
+impl Tuner<'_> {
+    /// The least and the most that `max` may be.
+    fn bounds(&self) -> (u32, u32) {
+        let (pool, limit) = (self.pool, self.quest.plan.machine.thread_limit);
+        match pool.given {
+            given if given.max || pool.kind == Kind::Single => (pool.rules.max, pool.rules.max),
+            given if given.core => (pool.rules.core.max(1), limit.max(pool.rules.core)),
+            _ => (1, limit),
+        }
+    }
+
+    fn sizes_queue(&self) -> bool {
+        self.pool.kind.has_queue() && !self.pool.given.queue
+    }
+
+    fn sized(&self, max: u32) -> Pool {
+        let mut pool = self.pool.clone();
+        let has_core = !matches!(pool.kind, Kind::Cached | Kind::TokioBlocking);
+        pool.rules.max = max;
+        if has_core && !pool.given.core && max != UNBOUNDED {
+            pool.rules.core = max;
+        }
+        if self.sizes_queue() {
+            // Above a core that is set, only a hand-off lets such a pool reach its max in time.
+            let must_grow = pool.rules.growth == Growth::QueueFirst && max > pool.rules.core.max(1);
+            pool.rules.queue = if must_grow { 0 } else { UNBOUNDED };
+        }
+        pool
+    }
+
+    fn judge(&mut self, max: u32, cases: &[(f64, u64)]) -> Result<bool, Halt> {
+        for trial in self.quest.try_all(&self.sized(max), cases)? {
+            let longest = self.longest_queue.entry(max).or_default();
+            *longest =
+                trial.entry.repeats.iter().map(|run| run.queue_peak).fold(*longest, u64::max);
+            if self.tried.get(&max).is_none_or(|kept| kept.passed() && !trial.passed()) {
+                self.tried.insert(max, trial);
+            }
+        }
+        Ok(self.tried[&max].passed())
+    }
+
+    fn passes(&mut self, max: u32) -> Result<bool, Halt> {
+        match self.tried.get(&max) {
+            Some(trial) => Ok(trial.passed()),
+            None => self.judge(max, &[(1.0 + self.headroom, 0)]),
+        }
+    }
+
+    fn is_confirmed(&mut self, max: u32) -> Result<bool, Halt> {
+        let mut cases: Vec<_> =
+            (1..=self.fresh_seeds).map(|seed| (1.0 + self.headroom, seed)).collect();
+        cases.extend((self.headroom > 0.0).then_some((1.0, 0)));
+        Ok(self.passes(max)? && self.judge(max, &cases)?)
+    }
+
+    /// Whether the trial shows that still more threads would change nothing.
+    fn is_past_helping(&self, max: u32) -> bool {
+        let entry = &self.tried[&max].entry;
+        let busiest = entry.repeats[0]
+            .timeline
+            .intervals
+            .iter()
+            .filter_map(|i| i.busy_threads())
+            .fold(0.0, f64::max);
+        let limits = [FindingId::ResourceBound, FindingId::CpuBound, FindingId::Throttled];
+        busiest < f64::from(max) / 4.0 && self.longest_queue[&max] < u64::from(max) && max > 16
+            || entry.has(FindingId::Overloaded) && limits.iter().any(|&id| entry.has(id))
+    }
+
+    /// Any size that passes. More threads can be worse, so it climbs in small steps, then looks
+    /// below, and last closes in on the size that came nearest.
+    fn find_any(&mut self) -> Result<Option<u32>, Halt> {
+        let (least, most) = self.bounds();
+        let workload = &self.quest.plan.workload;
+        let (demand, rate) =
+            (workload.mean_demand(), workload.stages().first().map_or(0.0, |s| s.rate));
+        let busy = rate * (1.0 + self.headroom) * (demand.cpu + demand.sleep).as_secs();
+        let start = (busy as u32).saturating_add(1).clamp(least, most);
+        let up = |&max: &u32| (max < most).then(|| (max + 1 + max / 4).min(most));
+        for max in std::iter::successors(Some(start), up) {
+            if self.passes(max)? {
+                return Ok(Some(max));
+            } else if self.is_past_helping(max) {
+                break;
+            }
+        }
+        for max in std::iter::successors(Some(start), |&max| {
+            (max > least).then(|| (max * 2 / 3).max(least))
+        }) {
+            if self.passes(max)? {
+                return Ok(Some(max));
+            }
+        }
+        while let Some(max) = self.beside_nearest() {
+            if self.passes(max)? {
+                return Ok(Some(max));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The size that came nearest to passing. Of those that did about as well, the smallest.
+    fn nearest(&self) -> Option<(u32, &Trial)> {
+        let distance = |trial: &Trial| {
+            trial.shortfall + if trial.entry.has(FindingId::Overloaded) { 1e12 } else { 0.0 }
+        };
+        let least = self.tried.values().map(distance).reduce(f64::min)?;
+        let good = self.tried.iter().filter(|(_, trial)| distance(trial) <= least + 0.002);
+        // When all are overloaded, the largest shows what the limit really is.
+        let mut good = good.map(|(max, trial)| (*max, trial));
+        if least >= 1e12 {
+            self.tried.last_key_value().map(|(max, trial)| (*max, trial))
+        } else {
+            good.next()
+        }
+    }
+
+    /// The middle of a gap on either side of the nearest size.
+    fn beside_nearest(&self) -> Option<u32> {
+        let (best, _) = self.nearest().filter(|(_, trial)| trial.shortfall < 2.0)?;
+        let below = self.tried.range(..best).next_back().map(|(max, _)| *max);
+        let above = self.tried.range(best..).nth(1).map(|(max, _)| *max);
+        let widest = below.into_iter().chain(above).max_by_key(|other| other.abs_diff(best))?;
+        (widest.abs_diff(best) > 1).then(|| widest.midpoint(best))
+    }
+
+    /// The fewest threads that pass, on the plan's seed and on fresh ones.
+    fn find_fewest(&mut self) -> Result<Option<u32>, Halt> {
+        let (least, most) = self.bounds();
+        let Some(mut high) = self.find_any()? else { return Ok(None) };
+        let mut low = self.tried.range(..high).next_back().map_or(least - 1, |(max, _)| *max);
+        while high - low > 1 {
+            let middle = low.midpoint(high);
+            *(if self.passes(middle)? { &mut high } else { &mut low }) = middle;
+        }
+        let up = |&max: &u32| (max < most).then(|| (max + 1 + (max - high) / 4).min(most));
+        for max in std::iter::successors(Some(high), up).take(24) {
+            if self.is_confirmed(max)? {
+                return Ok(Some(max));
+            }
+        }
+        Ok(None)
+    }
+
+    fn search(mut self) -> Result<Found, Halt> {
+        let (answer, mut entry, mut tuned) = (self.find_fewest()?, None, None);
+        if let Some(max) = answer {
+            if max < self.bounds().1 {
+                self.passes(max + 1)?;
+            }
+            let mut pool = self.sized(max);
+            if self.sizes_queue() && pool.rules.queue > 0 {
+                pool.rules.queue = (2 * self.longest_queue[&max]).max(1) as u32;
+            }
+            entry = Some(self.quest.try_one(&pool, 1.0)?.entry);
+            let loads = edge(self.quest, &pool, (1.0 + self.headroom) * 1.1, 1.0)?;
+            let first_failure = loads.iter().find(|(_, trial)| !trial.passed());
+            let fails_at =
+                first_failure.map(|(factor, trial)| (*factor, trial.entry.setting.intensity()));
+            tuned = Some(Tuned {
+                setting: PoolSetting::of(&pool),
+                fresh_seeds: self.fresh_seeds as u32,
+                fails_at,
+            });
+        }
+        let obstacle = self.nearest().filter(|_| answer.is_none()).map(|(max, trial)| match max {
+            UNBOUNDED => trial.obstacle(),
+            _ => format!("With {}: {}", plural(max.into(), "thread"), trial.obstacle()),
+        });
+        let search = Search {
+            pool: self.pool.name.clone(),
+            goal: Goal::Threads { headroom: self.headroom },
+            probes: self.tried.iter().map(|(max, trial)| trial.probe((*max).into())).collect(),
+            answer: answer.map(f64::from),
+            obstacle,
+            tuned,
+        };
+        Ok((search, entry))
+    }
+}

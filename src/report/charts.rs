@@ -1,0 +1,75 @@
+//! Charts in block characters: each pool's latencies and its threads, on shared axes.
+
+use super::outline::Block;
+use crate::measure::{Entry, Figures, Fine, Run};
+use crate::workload::Nanos;
+
+const WIDTH: usize = 56;
+const BARS: [char; 9] = [' ', '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+
+pub fn of(entries: &[Entry]) -> Vec<Block> {
+    let runs: Vec<_> = entries.iter().map(|entry| (entry.label(), entry.total())).collect();
+    let runs: Vec<_> = runs.iter().map(|(label, run)| (label.clone(), &**run)).collect();
+    [latencies(&runs), threads(&runs)].into_iter().flatten().collect()
+}
+
+/// Anything above 0 shows, so that a rare slow task is not hidden.
+fn bars(values: &[u64], top: u64) -> String {
+    let height = |value: &u64| (*value as f64 * 8.0 / top.max(1) as f64).ceil() as usize;
+    values.iter().map(|value| BARS[height(value).min(8)]).collect()
+}
+
+/// Labels at these columns, but for any that would run into the one before.
+fn axis(ticks: impl Iterator<Item = (usize, String)>) -> [String; 3] {
+    let mut line = String::new();
+    for (column, label) in ticks {
+        let used = line.chars().count();
+        if column > used || used == 0 {
+            line += &format!("{}╵{label}", " ".repeat(column - used));
+        }
+    }
+    [String::new(), line, String::new()]
+}
+
+fn latencies(runs: &[(String, &Run)]) -> Option<Block> {
+    let all: Vec<Fine> = runs.iter().map(|(_, run)| Figures::of(run).tally.latency.all()).collect();
+    let decade = |time: Nanos| libm::log10(time.as_f64().max(1.0));
+    let low = decade(all.iter().filter_map(|each| each.percentile(0.001)).min()?).floor();
+    let high = decade(all.iter().filter_map(Fine::max).max()?).floor() + 1.0;
+    let column = |decade: f64| ((decade - low) / (high - low) * WIDTH as f64) as usize;
+    let lines = runs.iter().zip(&all).map(|((label, run), histogram)| {
+        let mut counts = [0; WIDTH];
+        histogram
+            .cells()
+            .for_each(|(time, count)| counts[column(decade(time)).min(WIDTH - 1)] += count);
+        let lost =
+            run.classes.iter().filter(|c| !c.child).map(|c| c.tally.counts.lost()).sum::<u64>();
+        let caption = if lost > 0 { format!("{lost} lost") } else { String::new() };
+        [label.clone(), bars(&counts, counts.into_iter().max().unwrap_or(0)), caption]
+    });
+    let ticks = (low as u32..=high as u32)
+        .map(|power| (column(power.into()), Nanos(10u64.saturating_pow(power)).to_string()));
+    Some(Block::Chart("Latency, on a log scale".into(), lines.chain([axis(ticks)]).collect()))
+}
+
+fn threads(runs: &[(String, &Run)]) -> Option<Block> {
+    let length = |run: &Run| run.timeline.width.times(run.timeline.intervals.len() as u64);
+    let span =
+        runs.iter().map(|(_, run)| length(run)).max().filter(|span| span.0 >= WIDTH as u64)?;
+    let top = runs.iter().map(|(_, run)| run.threads.peak).max()?;
+    let instant =
+        |column: usize| Nanos((u128::from(span.0) * column as u128 / WIDTH as u128) as u64);
+    let lines = runs.iter().map(|(label, run)| {
+        let peak = |column| {
+            let (from, to, width) = (instant(column), instant(column + 1), run.timeline.width);
+            let inside =
+                run.timeline.iter().filter(|(start, _)| *start < to && *start + width > from);
+            inside.map(|(_, interval)| u64::from(interval.threads)).max().unwrap_or(0)
+        };
+        let peaks: Vec<u64> = (0..WIDTH).map(peak).collect();
+        [label.clone(), bars(&peaks, top), format!("peak {}", run.threads.peak)]
+    });
+    let ticks =
+        [0, WIDTH / 2, WIDTH].into_iter().map(|column| (column, instant(column).to_string()));
+    Some(Block::Chart("Threads over time".into(), lines.chain([axis(ticks)]).collect()))
+}

@@ -1,0 +1,69 @@
+//! CSV: results, and the arrivals of a load as a trace.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use super::printable;
+use super::sheet::{Cell, Sheet};
+use crate::measure::Reading;
+use crate::plan::Plan;
+use crate::workload::{Caller, Cursor, Effect, Nanos, Program, Step};
+
+/// A spreadsheet would run text that starts like a formula, unless an apostrophe comes first.
+fn defuse(text: &str) -> String {
+    let is_formula =
+        text.trim_start().starts_with(['=', '+', '-', '@']) && text.parse::<f64>().is_err();
+    format!("{}{}", if is_formula { "'" } else { "" }, printable(text))
+}
+
+fn without_zeros(decimal: String) -> String {
+    decimal.trim_end_matches('0').trim_end_matches('.').into()
+}
+
+/// Exact to the nanosecond.
+fn millis(time: Nanos) -> String {
+    without_zeros(format!("{}.{:06}", time.0 / 1_000_000, time.0 % 1_000_000))
+}
+
+pub fn write(sheet: &Sheet, out: &mut dyn Write) -> io::Result<()> {
+    let field = |cell: &Cell| match cell {
+        Cell::Figure(Reading::Count(count)) => count.to_string(),
+        Cell::Figure(Reading::Number(number)) => without_zeros(format!("{number:.6}")),
+        Cell::Figure(Reading::Time(time) | Reading::AtLeast(time)) => millis(*time),
+        Cell::Figure(Reading::Missing) => String::new(),
+        words => defuse(&words.display()),
+    };
+    let mut writer = csv::Writer::from_writer(out);
+    if !sheet.columns.is_empty() {
+        writer.write_record(sheet.columns.iter().map(|name| defuse(name)))?;
+    }
+    sheet.rows.iter().try_for_each(|row| writer.write_record(row.iter().map(field)))?;
+    writer.flush()
+}
+
+/// The first attempts of the measured time. A task that only computes and sleeps gets the times
+/// drawn for it. Any other gets none, so that a replay runs its steps.
+pub fn write_trace(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
+    let mut workload = plan.workload.clone();
+    workload.retries = 0;
+    let program = Arc::new(Program::new(&workload, plan.seed, 0));
+    let is_plain = |step: &Step| matches!(step, Step::Cpu(_) | Step::Sleep(_));
+    let classes: Vec<_> =
+        workload.classes.iter().map(|c| (defuse(&c.name), c.steps.iter().all(is_plain))).collect();
+    let (mut caller, mut writer) = (Caller::new(program.clone()), csv::Writer::from_writer(out));
+    writer.write_record(["at_ms", "cpu_ms", "sleep_ms", "task"])?;
+    for task in std::iter::from_fn(|| caller.poll(Nanos::NEVER)).filter(|task| task.is_measured()) {
+        let (name, has_times) = &classes[usize::from(task.class)];
+        let (mut cursor, mut times) = (Cursor::new(&program, task), [Nanos::ZERO; 2]);
+        loop {
+            match cursor.next(&program) {
+                Effect::Compute(time) => times[0] += time,
+                Effect::Sleep(time) | Effect::SleepIn { time, .. } => times[1] += time,
+                _ => break,
+            }
+        }
+        let [cpu, sleep] = times.map(|time| if *has_times { millis(time) } else { String::new() });
+        writer.write_record([&millis(task.due - workload.warmup), &cpu, &sleep, name])?;
+    }
+    writer.flush()
+}

@@ -1,0 +1,81 @@
+//! Markdown, for a pull request or a job summary.
+
+use std::io::{self, Write};
+
+use super::outline::{Block, Tone};
+use super::printable;
+use super::sheet::{Cell, Sheet};
+
+/// Users' text stays text: no markup, HTML, link, mention or emoji comes of it.
+fn escape(text: &str) -> String {
+    let (text, mut escaped) = (printable(text), String::new());
+    for (place, character) in text.char_indices() {
+        let rest = &text[place + character.len_utf8()..];
+        let is_in_a_word = text[..place].ends_with(char::is_alphanumeric)
+            && rest.starts_with(char::is_alphanumeric);
+        match character {
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
+            '@' => escaped += "@&#8203;",
+            '_' if is_in_a_word => escaped.push('_'),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '~' | '$' => {
+                escaped.extend(['\\', character])
+            }
+            ':' if rest.starts_with("//") => escaped += "\\:",
+            '-' | '+' | '='
+                if place == 0
+                    && !rest.is_empty()
+                    && !rest.starts_with(|c: char| c.is_ascii_digit()) =>
+            {
+                escaped.extend(['\\', character]);
+            }
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
+
+pub fn write(blocks: &[Block], out: &mut dyn Write) -> io::Result<()> {
+    let parts: Vec<String> = blocks.iter().map(render).filter(|part| !part.is_empty()).collect();
+    writeln!(out, "{}", parts.join("\n\n"))
+}
+
+fn render(block: &Block) -> String {
+    match block {
+        Block::Title(text) => format!("## {}", escape(text)),
+        Block::Heading(text) => format!("### {}", escape(text)),
+        Block::Paragraph(Tone::Good | Tone::Bad, text) => format!("**{}**", escape(text)),
+        Block::Paragraph(_, text) => escape(text),
+        Block::Facts(facts) => {
+            let item = |(label, text): &(String, String)| match label.is_empty() {
+                true => format!("  - {}", escape(text)),
+                false => format!("- **{}**: {}", escape(label), escape(text)),
+            };
+            facts.iter().map(item).collect::<Vec<_>>().join("\n")
+        }
+        Block::Table(sheet) => table(sheet),
+        Block::Finding(pool, finding) => {
+            let (id, seen, advice) =
+                (finding.id.name(), escape(&finding.seen), escape(&finding.advice));
+            format!("- **{id}**: {}. {seen} Try {advice}.", escape(pool))
+        }
+        Block::Code { language, text } => format!("```{language}\n{text}\n```"),
+        Block::Chart(..) => String::new(),
+    }
+}
+
+fn table(sheet: &Sheet) -> String {
+    let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
+    let rule = |cell: &Cell| if matches!(cell, Cell::Text(_)) { "---" } else { "--:" }.to_owned();
+    let cell = |cell: &Cell| match cell {
+        Cell::Alert(text) => format!("**{}**", escape(text)),
+        _ => escape(&cell.display()),
+    };
+    let head = [
+        sheet.columns.iter().map(|name| escape(name)).collect(),
+        sheet.rows.iter().take(1).flatten().map(rule).collect(),
+    ];
+    let rows = sheet.rows.iter().map(|row| row.iter().map(cell).collect());
+    head.into_iter().chain(rows).map(line).collect::<Vec<_>>().join("\n")
+}
