@@ -71,6 +71,7 @@ impl Labels {
             Err(_) => label.escape_ascii().to_string(),
         };
         let mut labels: Vec<String> = kept.iter().map(|(label, _)| text(label)).collect();
+        notes.extend(lookalike_note(&labels));
         if is_lumped {
             let lumped = rows.iter().filter(|row| row.class == other).count();
             notes.push(format!(
@@ -81,4 +82,14 @@ impl Labels {
         }
         labels
     }
+}
+
+/// Labels are never merged, so a slip in one would split a task's figures unnoticed.
+fn lookalike_note(labels: &[String]) -> Option<String> {
+    let mut seen = HashMap::new();
+    labels.iter().find_map(|label| {
+        let twin = seen.insert(label.trim_end_matches('.').to_lowercase(), label)?;
+        let [twin, label] = [twin, label].map(|text| excerpt(text.as_bytes()));
+        Some(format!("The trace's labels `{twin}` and `{label}` count as different tasks."))
+    })
 }
