@@ -5,6 +5,7 @@ mod charts;
 mod csv;
 mod details;
 mod hdr;
+mod html;
 mod judgement;
 mod junit;
 mod markdown;
@@ -47,6 +48,7 @@ pub enum Format {
     Csv,
     Json,
     Markdown,
+    Html,
     Junit,
     Hgrm,
     Hlog,
@@ -57,6 +59,7 @@ impl Format {
         ("json", Self::Json),
         ("csv", Self::Csv),
         ("md", Self::Markdown),
+        ("html", Self::Html),
         ("xml", Self::Junit),
         ("hgrm", Self::Hgrm),
         ("hlog", Self::Hlog),
@@ -72,6 +75,7 @@ impl Report<'_> {
             Format::Json if self.is_comparison => write_json(&self.comparison_json(), out),
             Format::Json => write_json(self.results, out),
             Format::Markdown => markdown::write(&self.outline(), out),
+            Format::Html => html::write(self, out),
             Format::Junit => junit::write(self, out),
             Format::Hgrm => hdr::write_hgrm(self.results, out),
             Format::Hlog => hdr::write_hlog(self.results, out),

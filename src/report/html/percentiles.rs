@@ -1,0 +1,57 @@
+//! Latency by percentile, on an axis that gives each further nine the same room.
+
+use super::chart::Frame;
+use super::scale::{Scale, Unit};
+use super::series::{Dot, Series};
+use super::subject::Subject;
+use crate::plan::Statistic;
+
+pub const EXPLANATION: &str = "From when a task was due to when it finished. Rejected and \
+    discarded tasks have no latency, so a pool that loses work can look fast: read the two together.";
+
+const PERCENTILES: [f64; 18] = [
+    0.0, 25.0, 50.0, 75.0, 90.0, 95.0, 98.0, 99.0, 99.5, 99.8, 99.9, 99.95, 99.98, 99.99, 99.995,
+    99.998, 99.999, 99.9999,
+];
+
+/// 90 has one, and 99.9 has three.
+fn nines(percentile: f64) -> f64 {
+    -libm::log10(1.0 - percentile / 100.0)
+}
+
+pub fn chart(subjects: &[Subject]) -> String {
+    let Some(most_tasks) = subjects.iter().map(|each| each.tally.latency.all().len()).max() else {
+        return String::new();
+    };
+    let stops = stops(most_tasks);
+    let line = |subject: &Subject| {
+        let (latency, counts) = (&subject.tally.latency, subject.tally.counts);
+        let dots = stops.iter().map(|(x, _, statistic)| {
+            Dot::new(*x, latency.read(*statistic)).beside_loss(counts.lost(), counts.offered)
+        });
+        Series { alert: subject.loss(), ..subject.series(dots.collect()) }
+    };
+    let lines: Vec<Series> = subjects.iter().map(line).collect();
+    let values: Vec<f64> = lines.iter().flat_map(Series::values).collect();
+    let stops: Vec<_> = stops.into_iter().map(|(x, name, _)| (x, name)).collect();
+    let is_tick = |name: &str| {
+        matches!(name, "p50" | "p90" | "max") || name.chars().all(|letter| "p9.".contains(letter))
+    };
+    let ticks = stops.iter().filter(|(_, name)| is_tick(name)).cloned().collect();
+    let scale = Scale::labelled(0.0, stops[stops.len() - 1].0, ticks);
+    let frame = Frame::new(scale, "percentile", stops);
+    frame.chart("Latency by percentile", &Scale::log(&values, Unit::Nanos), &lines)
+}
+
+/// The percentiles that this many tasks can tell from the maximum, and then the maximum.
+fn stops(tasks: u64) -> Vec<(f64, String, Statistic)> {
+    let finest = libm::log10(tasks.max(100) as f64) + 1e-9;
+    let known = PERCENTILES.into_iter().filter(|percentile| nines(*percentile) <= finest);
+    let stop = |percentile: f64| {
+        let name = if percentile == 0.0 { "min".into() } else { format!("p{percentile}") };
+        (nines(percentile), name, Statistic::Percentile(percentile / 100.0))
+    };
+    let mut stops: Vec<_> = known.map(stop).collect();
+    stops.push((stops[stops.len() - 1].0 * 1.18, "max".into(), Statistic::Max));
+    stops
+}

@@ -1,0 +1,164 @@
+//! An axis: where a value lies along it, and its labelled ticks.
+
+use crate::measure::words::number;
+use crate::workload::Nanos;
+
+/// Labels along the bottom are at least this share apart, so that they fit on a phone.
+const LABEL_WIDTH: f64 = 0.14;
+const MOST_TICKS: usize = 7;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unit {
+    Nanos,
+    Number,
+    Count,
+    Percent,
+}
+
+impl Unit {
+    pub fn show(self, value: f64) -> String {
+        match self {
+            Self::Nanos => Nanos::round(value).to_string(),
+            Self::Percent => number(value) + "%",
+            _ if value >= 1e6 => number(value / 1e6) + "M",
+            _ if value >= 1e4 => number(value / 1e3) + "k",
+            _ => number(value),
+        }
+    }
+
+    /// Round steps of an axis, in rising order. Those of time follow the clock.
+    fn steps(self) -> Vec<f64> {
+        const SECONDS: [u32; 15] =
+            [10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400];
+        let decimal = |powers: std::ops::Range<i32>| {
+            powers.flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * libm::exp10(power.into())))
+        };
+        match self {
+            Self::Nanos => decimal(0..10)
+                .chain(SECONDS.map(|seconds| f64::from(seconds) * 1e9))
+                .chain(decimal(1..7).map(|tenths| tenths * 8640e9).skip(1))
+                .collect(),
+            Self::Count => decimal(0..20).collect(),
+            Self::Number | Self::Percent => decimal(-9..20).collect(),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Scale {
+    low: f64,
+    high: f64,
+    pub is_log: bool,
+    pub ticks: Vec<(f64, String)>,
+}
+
+impl Scale {
+    /// From 0, so that no difference looks larger than it is, to a round value above them all.
+    pub fn linear(values: &[f64], unit: Unit) -> Self {
+        let top = values.iter().copied().fold(0.0, f64::max);
+        let top = if top > 0.0 { top } else { 1.0 };
+        let step = unit.steps().into_iter().find(|step| step * 5.0 >= top).unwrap_or(top);
+        let count = (top / step).ceil();
+        let ticks = (0..=count as u32).map(|place| f64::from(place) * step);
+        let ticks = ticks.map(|tick| (tick, unit.show(tick))).collect();
+        Self { low: 0.0, high: count * step, is_log: false, ticks }
+    }
+
+    /// Between round values. A 0 has no logarithm, so it gets a tick of its own below the rest.
+    pub fn log(values: &[f64], unit: Unit) -> Self {
+        let positive = || values.iter().copied().filter(|value| *value > 0.0);
+        let Some((least, most)) = positive().reduce(f64::min).zip(positive().reduce(f64::max))
+        else {
+            return Self::linear(values, unit);
+        };
+        let digits: &[f64] = if most / least < 30.0 { &[1.0, 2.0, 5.0] } else { &[1.0] };
+        let round = (-9..20).flat_map(|power| {
+            digits.iter().map(move |digit| digit * libm::exp10(f64::from(power)))
+        });
+        let round: Vec<f64> = round.collect();
+        let first = round.iter().rposition(|tick| *tick <= least).unwrap_or(0).min(round.len() - 2);
+        let last = round.iter().position(|tick| *tick >= most).unwrap_or(round.len() - 1);
+        let round = &round[first..=last.max(first + 1)];
+        let labelled = round.iter().step_by(round.len().div_ceil(MOST_TICKS));
+        let mut ticks: Vec<_> = labelled.map(|&tick| (tick, unit.show(tick))).collect();
+        let (mut low, high) = (round[0], round[round.len() - 1]);
+        if values.contains(&0.0) {
+            low /= libm::pow(high / low, 0.2);
+            ticks.insert(0, (0.0, "0".into()));
+        }
+        Self { low, high, is_log: true, ticks }
+    }
+
+    /// Logarithmic if the values would otherwise crowd at one end.
+    pub fn fitting(values: &[f64], unit: Unit) -> Self {
+        let mut sorted = values.to_vec();
+        sorted.sort_by(f64::total_cmp);
+        match sorted[..] {
+            [least, .., most] if least > 0.0 && sorted[(sorted.len() - 1) / 2] * 5.0 < most => {
+                Self::log(values, unit)
+            }
+            _ => Self::linear(values, unit),
+        }
+    }
+
+    pub fn labelled(low: f64, high: f64, ticks: Vec<(f64, String)>) -> Self {
+        Self { low, high, is_log: false, ticks }
+    }
+
+    /// Cut short, where a round end would leave an empty stretch.
+    pub fn ending_at(mut self, high: f64) -> Self {
+        self.ticks.retain(|(tick, _)| *tick <= high);
+        Self { high, ..self }
+    }
+
+    /// From 0 at the low end to 1 at the high.
+    pub fn place(&self, value: f64) -> f64 {
+        let along = |value: f64| if self.is_log { libm::log(value.max(self.low)) } else { value };
+        let share = (along(value) - along(self.low)) / (along(self.high) - along(self.low));
+        if share.is_finite() { share.clamp(0.0, 1.0) } else { 0.0 }
+    }
+
+    /// The places and labels of as many ticks as fit side by side.
+    pub fn spaced_ticks(&self) -> Vec<(f64, &str)> {
+        let mut kept: Vec<(f64, &str)> = Vec::new();
+        for (tick, label) in &self.ticks {
+            let place = self.place(*tick);
+            if kept.last().is_none_or(|(before, _)| place - before >= LABEL_WIDTH) {
+                kept.push((place, label));
+            }
+        }
+        kept
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn labels(scale: &Scale) -> Vec<&str> {
+        scale.ticks.iter().map(|(_, label)| label.as_str()).collect()
+    }
+
+    #[test]
+    fn a_linear_scale_starts_at_zero_and_follows_the_clock() {
+        assert_eq!(labels(&Scale::linear(&[2.0, 3.0], Unit::Count)), ["0", "1", "2", "3"]);
+        let day = Scale::linear(&[86_400e9], Unit::Nanos);
+        assert_eq!(labels(&day), ["0", "6h", "12h", "18h", "24h"]);
+    }
+
+    #[test]
+    fn a_log_scale_keeps_zero_apart_from_the_least_value() {
+        let scale = Scale::log(&[0.0, 1e6, 1e8], Unit::Nanos);
+        assert_eq!(labels(&scale), ["0", "1ms", "10ms", "100ms"]);
+        assert!(scale.place(0.0) == 0.0 && scale.place(1e6) > 0.1 && scale.place(1e8) == 1.0);
+    }
+
+    #[test]
+    fn any_values_have_a_place() {
+        for values in [&[][..], &[0.0], &[1.0], &[1e-30], &[1e30]] {
+            for scale in [Scale::log, Scale::linear, Scale::fitting] {
+                assert!((0.0..=1.0).contains(&scale(values, Unit::Nanos).place(1.0)));
+            }
+        }
+    }
+}

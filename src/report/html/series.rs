@@ -1,0 +1,177 @@
+//! One line of a chart: its figures, its look, and how it is drawn.
+
+use super::markup::hundredths;
+use super::scale::Scale;
+use crate::measure::Reading;
+use crate::measure::words::percent;
+
+/// As many as `chart.css` and `shapes.svg` define.
+const COLOURS: usize = 6;
+const SHAPES: usize = 5;
+const DASHES: usize = 4;
+/// A longer line has a marker only now and then.
+const MOST_MARKERS: usize = 12;
+
+/// Lines differ in marker and dashes as well as in colour.
+#[derive(Clone, Copy, Default)]
+pub struct Look {
+    pub place: usize,
+    pub side: Side,
+}
+
+/// The two sides of a comparison share a colour and a shape; the baseline is dotted and hollow.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Side {
+    #[default]
+    Only,
+    Baseline,
+    New,
+}
+
+impl Side {
+    pub fn name(self, name: &str) -> String {
+        match self {
+            Self::Only => name.into(),
+            Self::Baseline => format!("{name} (baseline)"),
+            Self::New => format!("{name} (new)"),
+        }
+    }
+}
+
+impl Look {
+    pub fn classes(self) -> String {
+        let colour = self.place % COLOURS;
+        match self.side {
+            Side::Only => format!("colour{colour} dash{}", self.place % DASHES),
+            Side::Baseline => format!("colour{colour} baseline"),
+            Side::New => format!("colour{colour}"),
+        }
+    }
+
+    fn shape(self) -> String {
+        format!("shape{}", self.place % SHAPES)
+    }
+
+    /// A short sample of the line, for a legend.
+    pub fn sample(self) -> String {
+        format!(
+            "<svg class=\"{}\"><path class=\"line\" d=\"M0 7H34\"/>{}</svg>",
+            self.classes(),
+            marker(&self.shape(), (50.0, 50.0))
+        )
+    }
+}
+
+#[derive(Clone)]
+pub struct Dot {
+    pub x: f64,
+    /// None is a gap.
+    pub y: Option<f64>,
+    pub is_bound: bool,
+    /// What hovering shows.
+    pub text: String,
+    /// A marker of its own, by its id in `shapes.svg`.
+    pub shape: Option<&'static str>,
+}
+
+impl Dot {
+    /// Times are in nanoseconds.
+    pub fn new(x: f64, reading: Reading) -> Self {
+        let y = reading.time().map(|time| time.as_f64()).or(reading.value());
+        let is_bound = matches!(reading, Reading::AtLeast(_));
+        Self { x, y, is_bound, text: reading.to_string(), shape: None }
+    }
+
+    /// The percentage of those offered that were lost.
+    pub fn loss(x: f64, lost: u64, offered: u64) -> Self {
+        if offered == 0 {
+            return Self::new(x, Reading::Missing);
+        }
+        let share = lost as f64 / offered as f64;
+        let text = format!("{lost} ({})", percent(share));
+        Self { text, ..Self::new(x, Reading::Number(100.0 * share)) }
+    }
+
+    /// A latency never shows without the loss that goes with it.
+    pub fn beside_loss(mut self, lost: u64, offered: u64) -> Self {
+        if lost > 0 {
+            self.text += &format!(", {} lost", percent(lost as f64 / offered.max(lost) as f64));
+        }
+        self
+    }
+}
+
+#[derive(Default)]
+pub struct Series {
+    pub name: String,
+    /// Bad news to stand beside the name.
+    pub alert: String,
+    pub look: Look,
+    /// In order of `x`.
+    pub dots: Vec<Dot>,
+    /// A dot stands for the stretch this far to either side of it.
+    pub reach: f64,
+}
+
+impl Series {
+    pub fn dot_at(&self, x: f64) -> Option<&Dot> {
+        let place = self.dots.partition_point(|dot| dot.x + self.reach < x);
+        self.dots.get(place).filter(|dot| dot.x - self.reach <= x)
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        self.dots.iter().filter_map(|dot| dot.y)
+    }
+
+    /// The line stretches with the chart, while the markers keep their shape.
+    pub fn draw(&self, x: &Scale, y: &Scale, is_joined: bool) -> String {
+        let locate =
+            |dot: &Dot| Some((hundredths(x.place(dot.x)), hundredths(1.0 - y.place(dot.y?))));
+        let spots: Vec<Option<(f64, f64)>> = self.dots.iter().map(locate).collect();
+        let stride = if is_joined { spots.len().div_ceil(MOST_MARKERS) } else { 1 };
+        let (mut path, mut markers) = (String::new(), String::new());
+        for (place, dot) in self.dots.iter().enumerate() {
+            let Some(spot) = spots[place] else { continue };
+            let starts = place == 0 || spots[place - 1].is_none();
+            let is_alone = starts && spots.get(place + 1).is_none_or(Option::is_none);
+            path += &format!("{}{} {}", if starts { 'M' } else { 'L' }, spot.0, spot.1);
+            // Lines take turns, so that one which lies on another does not hide its markers.
+            if is_alone || dot.shape.is_some() || (place + self.look.place) % stride == 0 {
+                markers += &marker(&dot.shape.map_or(self.look.shape(), String::from), spot);
+            }
+            if dot.is_bound {
+                markers += &marker("bound", spot);
+            }
+        }
+        let line = if is_joined {
+            stretched(&format!("<path class=\"line\" d=\"{path}\"/>"))
+        } else {
+            String::new()
+        };
+        format!("<g class=\"{}\">{line}{markers}</g>\n", self.look.classes())
+    }
+}
+
+pub fn marker(shape: &str, (x, y): (f64, f64)) -> String {
+    format!("<use href=\"#{shape}\" x=\"{x}%\" y=\"{y}%\"/>")
+}
+
+/// Shapes whose coordinates are percentages of the chart.
+pub fn stretched(shapes: &str) -> String {
+    format!("<svg viewBox=\"0 0 100 100\" preserveAspectRatio=\"none\">{shapes}</svg>")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::scale::Unit;
+    use super::*;
+
+    #[test]
+    fn a_missing_figure_breaks_the_line() {
+        let readings = [Reading::Count(1), Reading::Count(2), Reading::Missing, Reading::Count(4)];
+        let dots = (1..).zip(readings).map(|(x, y)| Dot::new(f64::from(x), y)).collect();
+        let scale = Scale::linear(&[4.0], Unit::Count);
+        let drawn = Series { dots, ..Series::default() }.draw(&scale, &scale, true);
+        assert!(drawn.contains(r#"d="M25 75L50 50M100 0""#), "{drawn}");
+    }
+}

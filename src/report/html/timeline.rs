@@ -1,0 +1,131 @@
+//! Throughput, loss, latency, threads and the queue over time, with the stages marked.
+
+use super::chart::Frame;
+use super::markup::{self, element};
+use super::scale::{Scale, Unit};
+use super::series::{Dot, Series};
+use super::subject::Subject;
+use crate::measure::{Interval, Reading, Results, Timeline};
+use crate::plan::Statistic;
+use crate::workload::Nanos;
+
+const EXPLANATION: &str = "From the end of the warm-up. A task counts at the time when it ends, \
+    and a line stops where its pool's run did.";
+/// With more, their lines would bury the figures; hovering still names them.
+const MOST_MARKS: usize = 48;
+/// One pool's peak this many times another's calls for a log scale.
+const WIDE_SPREAD: f64 = 50.0;
+
+/// A figure for each interval of a timeline.
+type Readings = fn(&Timeline) -> Vec<Reading>;
+
+const CHARTS: [(&str, Unit, Readings); 6] = [
+    ("Completed per second", Unit::Number, throughput),
+    ("Lost so far", Unit::Count, lost_so_far),
+    ("Latency, p50", Unit::Nanos, |all| each(all, |one| one.latency.read(Statistic::P50))),
+    ("Latency, p99", Unit::Nanos, |all| each(all, |one| one.latency.read(Statistic::P99))),
+    ("Threads, at most", Unit::Count, |all| each(all, |one| Reading::Count(one.threads.into()))),
+    ("Queued tasks, at most", Unit::Count, |all| each(all, |one| Reading::Count(one.queued))),
+];
+
+pub fn section(subjects: &[Subject], results: &Results) -> String {
+    let Some(frame) = frame(subjects, results) else { return String::new() };
+    let charts = CHARTS.map(|(title, unit, read)| {
+        let lines: Vec<Series> = subjects.iter().map(|each| line(each, unit, read)).collect();
+        frame.chart(title, &scale(&lines, unit), &lines)
+    });
+    markup::section("Over time", EXPLANATION, &element("div", "charts", &charts.concat()))
+}
+
+fn each(timeline: &Timeline, read: impl FnMut(&Interval) -> Reading) -> Vec<Reading> {
+    timeline.intervals.iter().map(read).collect()
+}
+
+/// A sliver at the end has no rate: the task that closes it would make a spike of it.
+fn throughput(timeline: &Timeline) -> Vec<Reading> {
+    each(timeline, |interval| {
+        let is_sliver =
+            interval.covered.times(2) < timeline.intervals[0].covered.min(timeline.width);
+        let rate = interval.per_second(interval.counts.completions).filter(|_| !is_sliver);
+        rate.map_or(Reading::Missing, Reading::Number)
+    })
+}
+
+fn lost_so_far(timeline: &Timeline) -> Vec<Reading> {
+    let mut lost = 0;
+    each(timeline, |interval| {
+        lost += interval.counts.failures();
+        Reading::Count(lost)
+    })
+}
+
+fn middles(timeline: &Timeline) -> impl Iterator<Item = f64> {
+    timeline.iter().map(|(start, _)| start.as_f64() + timeline.width.as_f64() / 2.0)
+}
+
+fn line(subject: &Subject, unit: Unit, read: Readings) -> Series {
+    let timeline = &subject.run.timeline;
+    let dots = middles(timeline).zip(read(timeline)).map(|(x, reading)| Dot::new(x, reading));
+    let alert = if unit == Unit::Nanos { subject.loss() } else { String::new() };
+    Series { alert, reach: timeline.width.as_f64() / 2.0, ..subject.series(dots.collect()) }
+}
+
+fn scale(lines: &[Series], unit: Unit) -> Scale {
+    let values: Vec<f64> = lines.iter().flat_map(Series::values).collect();
+    let peaks = || {
+        lines.iter().filter_map(|line| line.values().reduce(f64::max)).filter(|peak| *peak > 0.0)
+    };
+    let is_spread = peaks().any(|high| peaks().any(|low| high > low * WIDE_SPREAD));
+    if unit == Unit::Nanos || unit == Unit::Count && is_spread {
+        Scale::log(&values, unit)
+    } else {
+        Scale::linear(&values, unit)
+    }
+}
+
+fn frame(subjects: &[Subject], results: &Results) -> Option<Frame> {
+    let mut timelines: Vec<&Timeline> = subjects.iter().map(|each| &each.run.timeline).collect();
+    timelines.sort_by_key(|timeline| timeline.width);
+    // Hovering follows the finest timeline as far as it goes, and then the next.
+    let (mut instants, mut end) = (Vec::new(), 0.0);
+    for timeline in timelines {
+        instants.extend(middles(timeline).filter(|middle| *middle > end));
+        end = timeline.width.times(timeline.intervals.len() as u64).as_f64().max(end);
+    }
+    let mut marks = shared_marks(subjects, results);
+    marks.retain(|(start, _)| *start < end);
+    let stop = |instant: f64| {
+        let stage = marks.iter().rfind(|(start, _)| *start <= instant);
+        let stage = stage.map_or(String::new(), |(_, label)| format!(" · {label}"));
+        (instant, format!("around {}{stage}", Nanos::round(instant)))
+    };
+    let stops = instants.into_iter().map(stop).collect();
+    let scale = Scale::linear(&[end], Unit::Nanos).ending_at(end);
+    let marks = if marks.len() <= MOST_MARKS { marks } else { Vec::new() };
+    (end > 0.0).then(|| Frame { marks, ..Frame::new(scale, "time", stops) })
+}
+
+/// Only what holds for every line: a sweep or a baseline may have had other stages.
+fn shared_marks(subjects: &[Subject], results: &Results) -> Vec<(f64, String)> {
+    let all: Vec<_> = subjects.iter().map(|subject| marks(subject, results)).collect();
+    let shared = all.iter().take(1).flatten().filter_map(|mark| {
+        let label =
+            if all.iter().all(|own| own.contains(mark)) { &mark.1 } else { "differs by line" };
+        let is_shared = all.iter().all(|own| own.iter().any(|(start, _)| *start == mark.0));
+        is_shared.then(|| (mark.0.as_f64(), label.to_owned()))
+    });
+    shared.collect()
+}
+
+fn marks(Subject { entry, .. }: &Subject, results: &Results) -> Vec<(Nanos, String)> {
+    let stages = entry.setting.stages.iter().map(|stage| (stage.start, stage.label.clone()));
+    // The saved profile is that of the first row, which this one need not share.
+    let shutdown = results.profile["load"]["shutdown_at"].as_str().and_then(|at| at.parse().ok());
+    let shutdown = shutdown.filter(|at| entry.setting.load.contains(&format!("shutdown at {at}")));
+    let load_end = entry.repeats.first().map(|run| run.load).filter(|end| *end > Nanos::ZERO);
+    let events = [(shutdown, "shutdown"), (load_end, "load ended")];
+    let events = events.into_iter().filter_map(|(at, label)| Some((at?, label.into())));
+    let mut marks: Vec<_> = stages.chain(events).collect();
+    marks.sort_by_key(|(start, _)| *start);
+    marks
+}
