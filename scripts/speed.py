@@ -1,0 +1,209 @@
+"""poolbench's speed figures, each beside its peer and its target."""
+
+import functools
+import importlib.util
+import operator
+import os
+import shutil
+import statistics
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import measuring
+from measuring import Command, Cost, Row, figure, give_up, poolbench, read_csv, run, tool
+
+Measurement = Callable[[], float]
+
+ONE_SERVER = ["--pool=single", "--rate=900", "--sleep=exp(1ms)"]
+# Both are 90% busy, as the one server is.
+TEN_THOUSAND_BUSY = [
+    "--pool=fixed:11111",
+    "--set=machine.thread_limit=11111",
+    "--rate=1000000",
+    "--sleep=exp(10ms)",
+]
+SHARED_CORES = ["--pool=fixed:32", "--cores=8", "--rate=7200", "--cpu=exp(1ms)"]
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    unit: str
+    ours: Measurement
+    peer: Measurement | None
+    # Applies to ours over the peer's, or to ours alone where there is no peer.
+    target: str
+
+    def measure(self, rounds: int) -> Row:
+        sides = {"ours": self.ours} | ({"peer": self.peer} if self.peer else {})
+        samples: dict[str, list[float]] = {side: [] for side in sides}
+        for number in range(rounds):
+            for side in measuring.in_turn(list(sides), number):
+                samples[side].append(sides[side]())
+        medians = {side: statistics.median(samples[side]) for side in sides}
+        judged = medians["ours"] / medians.get("peer", 1)
+        sign, bound = self.target.split()
+        holds = {">=": operator.ge, "<=": operator.le, "<": operator.lt}[sign]
+        return {
+            "figure": self.name,
+            "unit": self.unit,
+            "ours": figure(medians["ours"]),
+            "peer": figure(medians["peer"]) if self.peer else "",
+            "ratio": figure(judged) if self.peer else "",
+            "target": f"{'ratio' if self.peer else 'ours'} {self.target}",
+            "met": measuring.yes_or_no(holds(judged, float(bound))),
+        }
+
+
+def all_completed(output: str, tasks: int) -> Row:
+    """Losing tasks must not pass for speed."""
+    [row] = read_csv(output)
+    if int(row["completed"]) != tasks:
+        give_up(f"{row['pool']} completed {row['completed']} of {tasks} tasks")
+    return row
+
+
+# Empty tasks
+
+
+def our_ceiling(pool: str, tasks: int) -> float:
+    burst = [f"--pool={pool}", "--cpu=0", f"--tasks={tasks}", "--format=csv"]
+    return float(all_completed(run([poolbench(), "run", *burst]), tasks)["throughput"])
+
+
+def jdk_ceiling(peers: Path, pool: str, tasks: int) -> float:
+    java = measuring.java(peers / "Ceiling.java", "hdrhistogram.jar")
+    return float(run([*java, "Ceiling", pool, str(tasks)]))
+
+
+@functools.cache
+def bare_pool() -> Path:
+    """Beside a binary that the user names, it was built in the same way as that."""
+    beside = poolbench().parent / "examples" / "bare_pool"
+    is_usable = os.environ.get("POOLBENCH") and beside.exists()
+    return beside if is_usable else measuring.build("--example", "bare_pool")
+
+
+def bare_ceiling(pool: str, tasks: int) -> float:
+    return float(run([bare_pool(), pool, str(tasks)]))
+
+
+# The simulator
+
+
+def on_one_core() -> list[str]:
+    return [tool("taskset"), "--cpu-list", str(measuring.CPUS[-1])]
+
+
+def simulate(plan: list[str], tasks: int) -> Cost:
+    flags = ["--engine=sim", *plan, f"--tasks={tasks}", "--format=csv"]
+    cost = measuring.cost([*on_one_core(), poolbench(), "run", *flags])
+    all_completed(cost.output, tasks)
+    return cost
+
+
+def simulated_rate(tasks: int) -> float:
+    return tasks / simulate(ONE_SERVER, tasks).wall_seconds
+
+
+def simulated_nanos(plan: list[str], tasks: int) -> float:
+    return simulate(plan, tasks).wall_seconds * 1e9 / tasks
+
+
+def simulated_megabytes(tasks: int) -> float:
+    return simulate(ONE_SERVER, tasks).peak_megabytes
+
+
+def simpy_rate(peers: Path) -> float:
+    if not importlib.util.find_spec("simpy"):
+        give_up("SimPy is missing: pip install simpy, or the Debian package python3-simpy3")
+    return float(run([*on_one_core(), sys.executable, peers / "simpy_queue.py"]))
+
+
+# Pacing
+
+
+def run_unprivileged(command: Command) -> str:
+    """Root may raise a thread's priority, which users cannot."""
+    if os.geteuid() != 0:
+        return run(command)
+    run(["chmod", "-R", "a+rX", measuring.scratch()])
+    nobody = ["--reuid=65534", "--regid=65534", "--clear-groups", "--inh-caps=-all"]
+    return run([tool("setpriv"), *nobody, *command], cwd=measuring.scratch())
+
+
+def our_lag(rate: int, busy_threads: int) -> float:
+    # The times are the peer's. Tasks of 100 ms come far faster than they finish, so every worker
+    # is runnable well before the warm-up ends.
+    load = [f"--rate={rate}", "--arrivals=even", "--warmup=1s", "--duration=2s", "--drain=10ms"]
+    pool = [f"--pool=fixed:{busy_threads or 1}", f"--cpu={'100ms' if busy_threads else 0}"]
+    reachable = shutil.copy(poolbench(), measuring.scratch())
+    [row] = read_csv(run_unprivileged([reachable, "run", *load, *pool, "--format=csv"]))
+    if busy_threads and float(row["busy_percent"]) < 95:
+        give_up(f"the workers were only {row['busy_percent']}% busy")
+    return float(row["lag_p99_ms"])
+
+
+def jdk_lag(peers: Path, rate: int, busy_threads: int) -> float:
+    java = measuring.java(peers / "Pacer.java")
+    return float(run_unprivileged([*java, "Pacer", str(rate), str(busy_threads)]))
+
+
+def idle_cpu_percent(tasks: int) -> float:
+    flags = ["--pool=fixed:4", "--rate=100", "--sleep=10ms", f"--tasks={tasks}"]
+    cost = measuring.cost([poolbench(), "run", *flags])
+    return 100 * cost.cpu_seconds / cost.wall_seconds
+
+
+def cases(peers: Path, rounds: int, shrink: int) -> dict[str, Callable[[], Row]]:
+    def empty_tasks(pool: str, tasks: int, peer: Callable[[str, int], float], goal: str) -> Figure:
+        ours, theirs = (partial(side, pool, tasks // shrink) for side in (our_ceiling, peer))
+        return Figure(f"empty-tasks-{pool}", "tasks/s", ours, theirs, goal)
+
+    def task_cost(name: str, plan: list[str]) -> Figure:
+        ours, plain = (partial(simulated_nanos, one, simulated) for one in (plan, ONE_SERVER))
+        return Figure(f"sim-{name}-vs-one-server", "ns/task", ours, plain, "<= 4")
+
+    def lag(name: str, rate: int, busy_threads: int) -> Figure:
+        ours = partial(our_lag, rate, busy_threads)
+        return Figure(name, "ms", ours, partial(jdk_lag, peers, rate, busy_threads), "<= 0.5")
+
+    jdk = partial(jdk_ceiling, peers)
+    simulated = 20_000_000 // shrink
+    figures = [
+        empty_tasks("single", 3_000_000, jdk, ">= 2"),
+        empty_tasks("fixed:2", 3_000_000, jdk, ">= 2"),
+        empty_tasks("cached", 300_000, jdk, ">= 2"),
+        empty_tasks("work-stealing:2", 3_000_000, jdk, ">= 2"),
+        empty_tasks("rayon:2", 3_000_000, bare_ceiling, ">= 0.9"),
+        empty_tasks("tokio-blocking", 1_000_000, bare_ceiling, ">= 0.9"),
+        Figure(
+            "sim-one-server",
+            "tasks/s",
+            partial(simulated_rate, simulated),
+            partial(simpy_rate, peers),
+            ">= 100",
+        ),
+        task_cost("10000-busy-threads", TEN_THOUSAND_BUSY),
+        task_cost("shared-cores", SHARED_CORES),
+        Figure(
+            "sim-memory-vs-a-tenth-of-the-tasks",
+            "MB",
+            partial(simulated_megabytes, simulated),
+            partial(simulated_megabytes, simulated // 10),
+            "<= 1.1",
+        ),
+        lag("lag-p99-100000-a-second", 100_000, 0),
+        lag("lag-p99-64-busy-workers", 1_000, 64),
+        Figure(
+            "cpu-at-100-a-second",
+            "% of a core",
+            partial(idle_cpu_percent, max(1, 300 // shrink)),
+            None,
+            "< 5",
+        ),
+    ]
+    return {one.name: partial(one.measure, rounds) for one in figures}
