@@ -6,6 +6,8 @@ use super::series::{Series, marker};
 
 /// Hovering repeats each name hundreds of times, so it cuts long ones.
 const LONGEST_NAME: usize = 60;
+/// A mark with a smaller percentage of the width has no room for a word.
+const NARROWEST_LABEL: f64 = 5.0;
 
 /// What the charts of one section share: the bottom axis and all that lies along it.
 pub struct Frame {
@@ -48,7 +50,7 @@ impl Frame {
         let ends = places.iter().skip(1).chain([&1.0]);
         let marks = self.marks.iter().zip(&places).zip(ends).map(|(((_, label), start), end)| {
             let (left, width) = (hundredths(*start), hundredths(end - start));
-            let label = escape(label);
+            let label = if width < NARROWEST_LABEL { String::new() } else { escape(label) };
             format!("<div class=\"mark\" style=\"left:{left}%;width:{width}%\">{label}</div>\n")
         });
         marks.collect()

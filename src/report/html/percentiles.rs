@@ -9,8 +9,9 @@ use crate::plan::Statistic;
 pub const EXPLANATION: &str = "From when a task was due to when it finished. Rejected and \
     discarded tasks have no latency, so a pool that loses work can look fast: read the two together.";
 
-const PERCENTILES: [f64; 18] = [
-    0.0, 25.0, 50.0, 75.0, 90.0, 95.0, 98.0, 99.0, 99.5, 99.8, 99.9, 99.95, 99.98, 99.99, 99.995,
+/// The fastest tasks are left to the histograms: here they would flatten the tail.
+const PERCENTILES: [f64; 17] = [
+    25.0, 50.0, 75.0, 90.0, 95.0, 98.0, 99.0, 99.5, 99.8, 99.9, 99.95, 99.98, 99.99, 99.995,
     99.998, 99.999, 99.9999,
 ];
 
@@ -48,8 +49,7 @@ fn stops(tasks: u64) -> Vec<(f64, String, Statistic)> {
     let finest = libm::log10(tasks.max(100) as f64) + 1e-9;
     let known = PERCENTILES.into_iter().filter(|percentile| nines(*percentile) <= finest);
     let stop = |percentile: f64| {
-        let name = if percentile == 0.0 { "min".into() } else { format!("p{percentile}") };
-        (nines(percentile), name, Statistic::Percentile(percentile / 100.0))
+        (nines(percentile), format!("p{percentile}"), Statistic::Percentile(percentile / 100.0))
     };
     let mut stops: Vec<_> = known.map(stop).collect();
     stops.push((stops[stops.len() - 1].0 * 1.18, "max".into(), Statistic::Max));

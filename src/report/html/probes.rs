@@ -46,7 +46,7 @@ pub fn section(search: &Search) -> String {
     markup::section(
         &format!("What was tried for {}", search.pool),
         &format!("A dot passed and a cross failed.{load}"),
-        &element("div", "charts", &charts.concat()),
+        &element("div", "charts narrow", &charts.concat()),
     )
 }
 

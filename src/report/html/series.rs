@@ -129,14 +129,15 @@ impl Series {
             |dot: &Dot| Some((hundredths(x.place(dot.x)), hundredths(1.0 - y.place(dot.y?))));
         let spots: Vec<Option<(f64, f64)>> = self.dots.iter().map(locate).collect();
         let stride = if is_joined { spots.len().div_ceil(MOST_MARKERS) } else { 1 };
+        // Lines take turns, so that one which lies on another does not hide its markers.
+        let turn = (self.look.place * stride.div_ceil(3)).checked_rem(stride).unwrap_or(0);
         let (mut path, mut markers) = (String::new(), String::new());
         for (place, dot) in self.dots.iter().enumerate() {
             let Some(spot) = spots[place] else { continue };
             let starts = place == 0 || spots[place - 1].is_none();
             let is_alone = starts && spots.get(place + 1).is_none_or(Option::is_none);
             path += &format!("{}{} {}", if starts { 'M' } else { 'L' }, spot.0, spot.1);
-            // Lines take turns, so that one which lies on another does not hide its markers.
-            if is_alone || dot.shape.is_some() || (place + self.look.place) % stride == 0 {
+            if is_alone || dot.shape.is_some() || place % stride == turn {
                 markers += &marker(&dot.shape.map_or(self.look.shape(), String::from), spot);
             }
             if dot.is_bound {
