@@ -67,7 +67,7 @@ fn a_small_report_is_as_it_was() {
 fn the_verdict_and_findings_come_first_and_the_stages_are_marked() {
     let page = page("run bursty --engine sim --gate 'p99 < 250ms'");
     let headings = ["FAIL: ", ">Findings<", ">Gates<", ">The load<", ">Results<"];
-    let charts = ["Latency by percentile", "Tasks by latency", "Over time", "%\">1000/s</div>"];
+    let charts = ["Latency by percentile", "Tasks by latency", "Over time", "<p>1000/s</p>"];
     assert_in_order(&page, &[&headings[..], &charts].concat());
 }
 
@@ -115,11 +115,14 @@ fn losses_and_lower_bounds_show_in_the_charts() {
 fn a_sweep_is_drawn_against_numbers_durations_or_words() {
     let sweep = |axes: &str| page(&format!("{SMALL} --pool fixed:4,queue=9 {axes}"));
     let two = sweep("--sweep load.rate=50,100 --sweep pool.threads=8,2,4");
-    assert_in_order(&two, &["Against pool.threads", "load.rate=100", "<p>2<", "<p>4<", "<p>8<"]);
+    assert_in_order(&two, &["Against pool.threads", "load.rate=100", "=2</p>", "=4</p>", "=8</p>"]);
     let times = sweep("--sweep load.timeout=1s,500ms");
-    assert_in_order(&times, &["Against load.timeout", "--at:50%", "<p>500ms<", "--at:100%"]);
+    assert_in_order(&times, &["Against load.timeout", "=500ms</p>", "--at:100%", "=1s</p>"]);
     let words = sweep("--sweep pool.reject=abort,block");
-    assert_in_order(&words, &["Against pool.reject", "--at:25%", "<p>abort<", "<p>block<"]);
+    assert_in_order(
+        &words,
+        &["Against pool.reject", "up to ", "--at:25%", "=abort</p>", "=block</p>"],
+    );
 }
 
 #[test]

@@ -6,8 +6,6 @@ use super::series::{Series, marker};
 
 /// Hovering repeats each name hundreds of times, so it cuts long ones.
 const LONGEST_NAME: usize = 60;
-/// A mark with a smaller percentage of the width has no room for a word.
-const NARROWEST_LABEL: f64 = 5.0;
 
 /// What the charts of one section share: the bottom axis and all that lies along it.
 pub struct Frame {
@@ -50,7 +48,7 @@ impl Frame {
         let ends = places.iter().skip(1).chain([&1.0]);
         let marks = self.marks.iter().zip(&places).zip(ends).map(|(((_, label), start), end)| {
             let (left, width) = (hundredths(*start), hundredths(end - start));
-            let label = if width < NARROWEST_LABEL { String::new() } else { escape(label) };
+            let label = element("p", "", &escape(label));
             format!("<div class=\"mark\" style=\"left:{left}%;width:{width}%\">{label}</div>\n")
         });
         marks.collect()
@@ -84,8 +82,11 @@ fn levels(scale: &Scale) -> String {
 }
 
 pub fn axis(scale: &Scale, caption: &str) -> String {
-    let ticks = scale.spaced_ticks().into_iter().map(|(place, label)| {
-        format!("<span style=\"left:{}%\">{}</span>", hundredths(place), escape(label))
+    let ticks = scale.spaced_ticks();
+    let room = hundredths(1.0 / ticks.len().max(1) as f64);
+    let ticks = ticks.into_iter().map(|(place, label)| {
+        let (left, label) = (hundredths(place), escape(label));
+        format!("<span style=\"left:{left}%;--room:{room}%\">{label}</span>")
     });
     let caption = format!("<p>{}{}</p>", escape(caption), log_note(scale));
     element("div", "axis", &ticks.chain([caption]).collect::<String>())

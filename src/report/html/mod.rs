@@ -10,6 +10,7 @@ mod scale;
 mod series;
 mod subject;
 mod sweep;
+mod swept_key;
 mod timeline;
 
 use std::io::{self, Write};

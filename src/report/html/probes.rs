@@ -34,8 +34,7 @@ pub fn section(search: &Search) -> String {
             Dot { shape: Some(shape), ..plot(*x, probe) }
         });
         let line = Series { dots: dots.collect(), ..Series::default() };
-        let scale = if unit == Unit::Nanos { Scale::log } else { Scale::linear };
-        frame.chart(title, &scale(&line.values().collect::<Vec<_>>(), unit), &[line])
+        frame.chart(title, &Scale::upright(&line.values().collect::<Vec<_>>(), unit), &[line])
     });
     let load = match search.goal {
         Goal::Threads { headroom } if headroom > 0.0 => {

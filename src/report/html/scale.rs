@@ -55,13 +55,18 @@ pub struct Scale {
 impl Scale {
     /// From 0, so that no difference looks larger than it is, to a round value above them all.
     pub fn linear(values: &[f64], unit: Unit) -> Self {
+        Self::starting_near(0.0, values, unit)
+    }
+
+    fn starting_near(least: f64, values: &[f64], unit: Unit) -> Self {
         let top = values.iter().copied().fold(0.0, f64::max);
-        let top = if top > 0.0 { top } else { 1.0 };
-        let step = unit.steps().into_iter().find(|step| step * 5.0 >= top).unwrap_or(top);
-        let count = (top / step).ceil();
-        let ticks = (0..=count as u32).map(|place| f64::from(place) * step);
+        let span = if top > least { top - least } else { 1.0 };
+        let step = unit.steps().into_iter().find(|step| step * 5.0 >= span).unwrap_or(span);
+        let low = (least / step).floor() * step;
+        let count = ((least + span - low) / step).ceil();
+        let ticks = (0..=count as u32).map(|place| low + f64::from(place) * step);
         let ticks = ticks.map(|tick| (tick, unit.show(tick))).collect();
-        Self { low: 0.0, high: count * step, is_log: false, ticks }
+        Self { low, high: low + count * step, is_log: false, ticks }
     }
 
     /// Between round values. A 0 has no logarithm, so it gets a tick of its own below the rest.
@@ -89,7 +94,13 @@ impl Scale {
         Self { low, high, is_log: true, ticks }
     }
 
-    /// Logarithmic if the values would otherwise crowd at one end.
+    /// The side of a chart: logarithmic for a latency, and linear for anything else.
+    pub fn upright(values: &[f64], unit: Unit) -> Self {
+        if unit == Unit::Nanos { Self::log(values, unit) } else { Self::linear(values, unit) }
+    }
+
+    /// The bottom of a chart, which spreads the values out: logarithmic if they would crowd at
+    /// one end, and from the least of them if three digits still tell the ticks apart.
     pub fn fitting(values: &[f64], unit: Unit) -> Self {
         let mut sorted = values.to_vec();
         sorted.sort_by(f64::total_cmp);
@@ -97,6 +108,7 @@ impl Scale {
             [least, .., most] if least > 0.0 && sorted[(sorted.len() - 1) / 2] * 5.0 < most => {
                 Self::log(values, unit)
             }
+            [least, .., most] if least < most * 0.9 => Self::starting_near(least, values, unit),
             _ => Self::linear(values, unit),
         }
     }

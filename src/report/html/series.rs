@@ -11,6 +11,8 @@ const SHAPES: usize = 5;
 const DASHES: usize = 4;
 /// A longer line has a marker only now and then.
 const MOST_MARKERS: usize = 12;
+/// As a percentage of the chart. Arrows any closer would run together into a band.
+const ARROW_WIDTH: f64 = 1.5;
 
 /// Lines differ in marker and dashes as well as in colour.
 #[derive(Clone, Copy, Default)]
@@ -132,6 +134,7 @@ impl Series {
         // Lines take turns, so that one which lies on another does not hide its markers.
         let turn = (self.look.place * stride.div_ceil(3)).checked_rem(stride).unwrap_or(0);
         let (mut path, mut markers) = (String::new(), String::new());
+        let mut next_arrow = 0.0;
         for (place, dot) in self.dots.iter().enumerate() {
             let Some(spot) = spots[place] else { continue };
             let starts = place == 0 || spots[place - 1].is_none();
@@ -140,7 +143,8 @@ impl Series {
             if is_alone || dot.shape.is_some() || place % stride == turn {
                 markers += &marker(&dot.shape.map_or(self.look.shape(), String::from), spot);
             }
-            if dot.is_bound {
+            if dot.is_bound && spot.0 >= next_arrow {
+                next_arrow = spot.0 + ARROW_WIDTH;
                 markers += &marker("bound", spot);
             }
         }

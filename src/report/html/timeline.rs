@@ -76,10 +76,10 @@ fn scale(lines: &[Series], unit: Unit) -> Scale {
         lines.iter().filter_map(|line| line.values().reduce(f64::max)).filter(|peak| *peak > 0.0)
     };
     let is_spread = peaks().any(|high| peaks().any(|low| high > low * WIDE_SPREAD));
-    if unit == Unit::Nanos || unit == Unit::Count && is_spread {
+    if unit == Unit::Count && is_spread {
         Scale::log(&values, unit)
     } else {
-        Scale::linear(&values, unit)
+        Scale::upright(&values, unit)
     }
 }
 
