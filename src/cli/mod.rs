@@ -24,7 +24,7 @@ const EXAMPLES: &str = "\
 Examples:
   poolbench run
   poolbench run --rate 800 --cpu 200us --sleep 'exp(10ms)' --pool fixed:16 --pool cached
-  poolbench run spring-default --engine sim --gate 'p99 < 150ms'
+  poolbench run blocking-io --pool fixed:16 --engine sim --gate 'p99 < 150ms'
   poolbench run --engine sim --pool fixed --sweep pool.threads=2,4,8 --format csv
   poolbench tune --rate 800 --sleep 'exp(20ms)' --pool fixed --gate 'p99 < 150ms' --cores 64
   poolbench capacity --sleep 'exp(10ms)' --pool fixed:8 --gate 'p99 < 100ms'

@@ -232,9 +232,10 @@ impl Seat {
         let exit = self.perform_steps(task);
         self.nesting.update(|nesting| nesting - 1);
         CONTEXT.set(outer_context);
+        // A task that was still running at the halt did not finish, whatever it did next.
         let now = self.now();
-        let at =
-            if exit == Exit::Interrupted { self.crew().last_moment(now) } else { now }.max(start);
+        let end = self.crew().last_moment(now);
+        let (at, exit) = (end.max(start), if end < now { Exit::Interrupted } else { exit });
         let fate = Fate::Ran { start, exit, runner, wrong_context };
         self.shared.end(self.shard, Ending { task, fate, at });
         at - start

@@ -91,7 +91,8 @@ pub fn with_spring_values(
         }
         remarks.sources.push(Source { key: format!("{}.{key}", field.path), value: text, origin });
     }
-    remarks.notes.extend(reading.notes);
+    let notes = reading.notes.into_iter().filter(|note| !remarks.notes.contains(note));
+    remarks.notes.extend(notes.collect::<Vec<_>>());
     Ok(node)
 }
 
@@ -123,6 +124,10 @@ pub fn read(
     let sets = |key| written.has(key) || written.has("threads");
     pool.given = Given { core: sets("core"), max: sets("max"), queue: written.has("queue") };
     read_sizes(&field, &mut pool, machine)?;
+    // Tomcat lowers its core to fit its max.
+    let core_key = format!("{}.core", field.path);
+    let listed = remarks.sources.iter_mut().filter(|source| source.key == core_key);
+    listed.for_each(|source| source.value = pool.rules.core.to_string());
     let rules = &mut pool.rules;
     rules.queue = field.read("queue", size(0))?.unwrap_or(rules.queue);
     rules.keep_alive = field.read("keep_alive", str::parse)?.unwrap_or(rules.keep_alive);

@@ -44,8 +44,8 @@ impl Cpu {
     }
 
     #[inline]
-    pub fn throttled_until(&self) -> Option<Nanos> {
-        self.throttled.then_some(self.period_end)
+    pub fn throttled_until(&self, now: Nanos) -> Option<Nanos> {
+        (self.throttled && now < self.period_end).then_some(self.period_end)
     }
 
     #[inline]

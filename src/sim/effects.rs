@@ -273,7 +273,7 @@ impl Sim<'_> {
             None
         };
         self.plan_shared();
-        match (finished, self.cpu.throttled_until()) {
+        match (finished, self.cpu.throttled_until(now)) {
             (Some(id), None) => self.drive(id),
             (Some(id), Some(period_end)) => self.pause(id, State::Ready, period_end - now),
             (None, _) => {}

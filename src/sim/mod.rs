@@ -147,7 +147,7 @@ impl<'a> Sim<'a> {
     /// A thread's wait is over, though a throttled container cannot run it yet.
     #[inline(always)]
     fn resume(&mut self, id: Id) {
-        match self.cpu.throttled_until() {
+        match self.cpu.throttled_until(self.now) {
             Some(period_end) => self.pause(id, State::Ready, period_end - self.now),
             None => self.drive_inline(id),
         }

@@ -129,3 +129,28 @@ impl Row {
         self.text("findings").split(' ').any(|id| id == finding)
     }
 }
+
+#[cfg(target_os = "linux")]
+pub fn signal(child: &Child, signal: i32) {
+    // SAFETY: it takes only integers, and the child has not been reaped, so the id is its own.
+    assert_eq!(unsafe { libc::kill(child.id() as i32, signal) }, 0);
+}
+
+/// As `top -H` shows them.
+pub fn thread_names(child: &Child) -> Vec<String> {
+    let threads = std::fs::read_dir(format!("/proc/{}/task", child.id())).unwrap();
+    let names =
+        threads.filter_map(|thread| std::fs::read_to_string(thread.ok()?.path().join("comm")).ok());
+    names.map(|name| name.trim().into()).collect()
+}
+
+pub fn await_threads(child: &Child, is_ready: impl Fn(&[String]) -> bool) {
+    await_that(|| is_ready(&thread_names(child)));
+}
+
+/// The limit is only there so that a fault fails the test instead of hanging it.
+pub fn await_that(mut is_so: impl FnMut() -> bool) {
+    let mut looks =
+        (0..12_000).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(5)));
+    assert!(looks.any(|_| is_so()), "it did not happen within a minute");
+}

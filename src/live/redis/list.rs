@@ -82,7 +82,8 @@ impl Seat {
         let Some(store @ Store { consumer: Some(link), .. }) = &self.shared.store else {
             return Ok(None);
         };
-        let ((seconds, peak), left) = (lock(&store.depth).totals(end), store.depth());
+        let (seconds, peak) = lock(&store.depth).totals(end);
+        let left = store.depth();
         while store.depth() > 0 && self.shared.fault.get().is_none() {
             let tasks = store.pop(link, 16 * BATCH)?;
             if tasks.is_empty() {

@@ -22,22 +22,18 @@ impl Evidence<'_> {
     pub(super) fn expired_work(&self) -> Seen {
         let expired = || self.run.classes.iter().map(|class| &class.tally.expired_work);
         let share = expired().map(|work| work.sum()).sum::<f64>() / self.all_service();
-        let wait = self.figures.tally.wait.finished.sum();
+        let count: u64 = expired().map(|work| work.len()).sum();
         (share >= 0.05).then(|| {
             let seen = format!(
                 "{} of the workers' busy time went to {} whose callers had given up.",
                 percent(share),
-                plural(expired().map(|work| work.len()).sum(), "task")
+                plural(count, "task")
             );
-            let is_queueing = wait > 0.1 * self.all_service();
-            (
-                seen,
-                if is_queueing {
-                    self.max_wait_advice()
-                } else {
-                    "a longer timeout, or shorter tasks".into()
-                },
-            )
+            let tally = &self.figures.tally;
+            let each = tally.expired_work.mean();
+            let is_slow_by_itself = each > tally.wait.finished.percentile(0.99);
+            let shorter = || "a timeout on the slow step itself, or a longer `timeout`".into();
+            (seen, if is_slow_by_itself { shorter() } else { self.max_wait_advice() })
         })
     }
 

@@ -21,6 +21,16 @@ impl Stretch {
         (self.counts.completed + self.counts.failures()) as f64
     }
 
+    fn growth(&self) -> f64 {
+        self.counts.offered as f64 - self.ended()
+    }
+
+    fn is_shedding(&self) -> bool {
+        let shed = (self.counts.rejected + self.counts.discarded) as f64;
+        let share = shed / self.counts.offered as f64;
+        share >= 0.02 && shed >= 5.0 && self.busy >= 0.9 * self.thread_seconds
+    }
+
     fn loss(&self) -> f64 {
         1.0 - self.counts.completed as f64 / self.ended().max(1.0)
     }
@@ -79,12 +89,6 @@ impl Evidence<'_> {
             || is_saturated && excess > (0.03 * offered).max(10.0)
     }
 
-    fn is_shedding(stretch: &Stretch) -> bool {
-        let shed = (stretch.counts.rejected + stretch.counts.discarded) as f64;
-        let share = shed / stretch.counts.offered as f64;
-        share >= 0.02 && shed >= 5.0 && stretch.busy >= 0.9 * stretch.thread_seconds
-    }
-
     pub(super) fn overloaded(&self) -> Seen {
         if self.run.queue_peak >= limits::QUEUED as u64 / 3
             && !matches!(self.plan.workload.load, Load::Burst)
@@ -99,35 +103,33 @@ impl Evidence<'_> {
             return None;
         }
         let stages = self.stages();
-        let in_stage = stages.iter().zip(1..).filter(|_| stages.len() > 1).map(
-            |((stage, from, to), number)| {
-                let stretch = self.stretch(*from, *to, false);
-                (
-                    format!("In stage {number}, work"),
-                    stretch.counts.offered as f64 - stretch.ended(),
-                    stage.rate,
-                    stretch,
-                )
-            },
-        );
-        let whole = self.stretch(Nanos::ZERO, self.serving_end(), false);
-        let backlog = match self.plan.shutdown_at {
-            Some(_) => whole.counts.offered as f64 - whole.ended(),
-            None => self.run.backlog as f64,
+        let mut staged = stages.iter().zip(1..).filter(|_| stages.len() > 1);
+        let in_a_stage = |(&(stage, from, to), number): (&(&Stage, Nanos, Nanos), u32)| {
+            let stretch = self.stretch(from, to, false);
+            let seen = self.overload_in(&stretch, stretch.growth(), stage.rate)?;
+            let advice = match stage.slow.is_empty() {
+                true => self.overload_advice(),
+                false => "a timeout on the slow call, or a side pool for it".into(),
+            };
+            Some((format!("In stage {number}, work {seen}."), advice))
         };
-        let last_rate = stages.last().map_or(self.peak_rate(), |(stage, ..)| stage.rate);
-        in_stage.chain([("Work".into(), backlog, last_rate, whole)]).find_map(
-            |(subject, growth, rate, stretch)| {
-                let effect = if self.has_fallen_behind(&stretch, growth, rate) {
-                    format!("the backlog grew to {:.0} tasks", growth / self.repeats)
-                } else if Self::is_shedding(&stretch) {
-                    "the pool turned the rest away".into()
-                } else {
-                    return None;
-                };
-                Some((format!("{subject} {}; {effect}.", stretch.rates()), self.overload_advice()))
-            },
-        )
+        staged.find_map(in_a_stage).or_else(|| {
+            let whole = self.stretch(Nanos::ZERO, self.serving_end(), false);
+            let is_cut_off = self.plan.shutdown_at.is_some();
+            let backlog = if is_cut_off { whole.growth() } else { self.run.backlog as f64 };
+            let rate = stages.last().map_or(self.peak_rate(), |(stage, ..)| stage.rate);
+            let seen = self.overload_in(&whole, backlog, rate)?;
+            Some((format!("Work {seen}."), self.overload_advice()))
+        })
+    }
+
+    fn overload_in(&self, stretch: &Stretch, growth: f64, rate: f64) -> Option<String> {
+        if self.has_fallen_behind(stretch, growth, rate) {
+            let backlog = growth / self.repeats;
+            Some(format!("{}; the backlog grew to {backlog:.0} tasks", stretch.rates()))
+        } else {
+            stretch.is_shedding().then(|| stretch.rates() + "; the pool turned the rest away")
+        }
     }
 
     fn overload_advice(&self) -> String {
@@ -157,10 +159,9 @@ impl Evidence<'_> {
         let before = self.stretch(Nanos::ZERO, calm_end, true);
         let tail = Nanos((end - restored).0 / 4).max(self.run.timeline.width.times(2));
         let after = self.stretch((end - tail).max(restored), end, true);
-        let growth = before.counts.offered as f64 - before.ended();
         let was_healthy = is_normal(first)
             && before.loss() < 0.1
-            && !self.has_fallen_behind(&before, growth, first.rate);
+            && !self.has_fallen_behind(&before, before.growth(), first.rate);
         let usual = before.latency.read(Statistic::P99).time()?;
         let median = after.latency.read(Statistic::P50).time();
         let state = if !was_healthy || after.counts.offered < 5 {

@@ -60,8 +60,7 @@ impl Evidence<'_> {
                 plural(threads.peak, "thread")
             ),
         };
-        let max = (2 * usual).clamp(16, 200).min(threads.peak.max(1));
-        Some((seen, format!("a pool with max={max} and a bounded queue, which sheds load instead")))
+        Some((seen, "a lower `max` and a bounded queue, which shed load instead".into()))
     }
 
     pub(super) fn caller_stall(&self) -> Seen {

@@ -1,0 +1,79 @@
+//! Every command that the README and the docs show in an `sh` block is run here.
+#![cfg(unix)]
+
+mod common;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+fn pages() -> Vec<PathBuf> {
+    let docs = std::fs::read_dir("docs").unwrap().map(|entry| entry.unwrap().path());
+    docs.filter(|path| path.extension().is_some_and(|ending| ending == "md"))
+        .chain(["README.md".into()])
+        .collect()
+}
+
+/// A page's blocks run in order, in one empty folder. A block that opens with a comment naming
+/// a file, such as `# checkout.toml`, is saved under that name.
+fn follow(page: &Path) {
+    let (text, folder) = (std::fs::read_to_string(page).unwrap(), tempfile::tempdir().unwrap());
+    let binaries = Path::new(env!("CARGO_BIN_EXE_poolbench")).parent().unwrap();
+    let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+    for (language, body) in
+        text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n'))
+    {
+        let name = body
+            .lines()
+            .next()
+            .and_then(|line| line.strip_prefix("# "))
+            .filter(|name| !name.contains(' '));
+        if let Some(name) = name {
+            std::fs::write(folder.path().join(name), body).unwrap();
+        } else if language == "sh"
+            && (!body.contains("redis-server") || common::has_tool("redis-server"))
+        {
+            // The tests cannot run themselves, and cargo has already built the binary.
+            let body = body.replace("cargo run --release --", "poolbench");
+            let lines = body.lines().filter(|line| {
+                !line.starts_with("scripts/test") && !line.starts_with("cargo install")
+            });
+            let script = lines.collect::<Vec<_>>().join("\n");
+            let mut shell = Command::new("sh");
+            let output = shell
+                .args(["-ec", &script])
+                .env("PATH", &path)
+                .current_dir(&folder)
+                .output()
+                .unwrap();
+            assert!(output.status.success(), "{}:\n{script}\n{output:?}", page.display());
+        }
+    }
+}
+
+#[test]
+fn every_command_in_the_docs_works() {
+    pages().iter().for_each(|page| follow(page));
+}
+
+#[test]
+fn every_example_in_the_help_works() {
+    let help = common::poolbench("--help").stdout;
+    let examples: Vec<_> =
+        help.lines().filter_map(|line| line.strip_prefix("  poolbench ")).collect();
+    assert!(examples.len() >= 5);
+    for example in examples {
+        let engine = if example.contains("--engine") { "" } else { "--engine sim" };
+        common::poolbench(&format!("{example} {engine}")).expect(0, "pool");
+    }
+}
+
+#[test]
+fn every_link_between_pages_leads_somewhere() {
+    for page in pages() {
+        let text = std::fs::read_to_string(&page).unwrap();
+        let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        for target in targets.filter(|target| !target.contains("://")) {
+            assert!(page.with_file_name(target).exists(), "{}: {target}", page.display());
+        }
+    }
+}

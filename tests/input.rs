@@ -1,0 +1,122 @@
+//! Flags and profiles: what they mean, and how bad ones are refused.
+
+mod common;
+
+use common::{poolbench, poolbench_in, poolbench_with, run_profile, simulate};
+
+#[test]
+fn a_bad_flag_is_refused_with_its_cause_and_the_nearest_spelling() {
+    for (args, message) in [
+        ("--pool fixd", "--pool fixd: `fixd` is not a kind of pool; did you mean `fixed`?"),
+        ("--pool jdk:keepalive=1s", "did you mean `keep_alive`?"),
+        ("--pool jdk:core=8,max=4", "`max` (4) is below `core` (8)"),
+        ("--pool spring:max=4", "`core` (8, the default)"),
+        ("--pool fixed:reject=callerruns", "did you mean `caller-runs`?"),
+        ("--pool fixed:0", "the least is 1"),
+        ("--pool fixed:2,threads=3", "given twice"),
+        ("--pool fixed --pool fixed", "two pools are called"),
+        ("--pool rayon:20000", "thread_limit"),
+        ("--sleep 5", "--sleep 5: `5` needs a unit"),
+        ("--rate -5", "too small"),
+        ("--rate nan", "not a number"),
+        ("--rate 0", "above 0"),
+        ("--rate 1e9", "past the limit"),
+        ("--rate 5 --clients 5", "not both"),
+        ("--think 1s", "needs `clients`"),
+        ("--tasks 1.5", "whole number"),
+        ("--tasks 1e9", "past the limit"),
+        ("--tasks 5 --duration 1s", "one burst"),
+        ("--engine sim --rate 1e7 --duration 1000h", "past the limit"),
+        ("--quota 2", "--engine sim"),
+        ("--cores 60000", "--engine sim"),
+        ("--set load.via=redis", "--redis URL"),
+        ("--set load.retrys=1", "did you mean `retries`?"),
+        ("--set pool.thread=1", "did you mean `threads`?"),
+        ("--set pool.fixd.threads=1", "did you mean `fixed`?"),
+        ("mixed --set task.qeury.weight=1", "did you mean `query`?"),
+        ("--gate 'p99x < 1s'", "did you mean `p99`?"),
+        ("--gate 'nope.p99 < 1s'", "`nope` is not a task"),
+        ("--export out.jsn", "did you mean `.json`?"),
+        ("--export no/such/folder.csv", "folder does not exist"),
+        ("retry-strom", "built-in profile `retry-storm`"),
+        ("application.yml", "spring:from=application.yml"),
+    ] {
+        assert_eq!(poolbench(&format!("run {args}")).expect(2, message).stdout, "");
+    }
+}
+
+#[test]
+fn a_bad_profile_is_refused_with_its_line() {
+    for (profile, message) in [
+        ("\n[pool.a]\nkind = 'fixed'\nthreds = 4", ":4: pool.a.threds: `threds` is not a key"),
+        ("[load]\nduration = 10", ":2: load.duration: `10` needs a unit"),
+        ("[load]\nduration = 10s", "standard input:2:"),
+        ("description = “x”", "curly quotes"),
+        ("[pool.a]\nthreads = 4", "needs a `kind`"),
+        ("pool = 3", "must be a table"),
+        ("[task.a]\nsteps = [{ slep = '1ms' }]", "did you mean `sleep`?"),
+        ("[task.a]\nsteps = [{ cpu = '1ms', sleep = '1ms' }]", "steps of their own"),
+        ("[task.a]\nsteps = [{ hold = 'db' }]", "`db` is not a resource"),
+        ("[task.a]\nweight = 0\ncpu = 0", "weight 0"),
+        (
+            "task.a.steps = [{ submit = 'b' }]\ntask.b.steps = [{ submit = 'a' }]",
+            "a submits b submits a",
+        ),
+        ("task.a.steps = [{ submit = 'a', count = 10, depth = 30 }]", "gives rise to more than"),
+        ("[[load.stage]]\nduration = '1s'", "needs a `rate`"),
+        ("[[load.stage]]\nduration = '1s'\nrate = 1\nstall = ['db']", "not a resource or a task"),
+        (&format!("a = {}", "[".repeat(5000)), "standard input:1:"),
+    ] {
+        poolbench_with(profile, "run -").expect(2, message);
+    }
+}
+
+#[test]
+fn flags_override_the_profile() {
+    let rows =
+        simulate("spring-default --pool mine=fixed:3 --set pool.queue=7 --rate 10 --arrivals even");
+    assert_eq!((rows.len(), rows[0].text("pool")), (1, "mine"));
+    assert_eq!(rows[0].nums("core max queue rate offered"), [3.0, 3.0, 7.0, 10.0, 30.0]);
+    let rows = simulate("spring-default --set pool.core-raised.threads=5 --clients 2");
+    assert_eq!([rows[0].text("max"), rows[1].text("max"), rows[1].text("rate")], ["50", "5", ""]);
+    assert_eq!(simulate("bursty --rate 5 --arrivals even --duration 2s")[0].num("offered"), 10.0);
+}
+
+#[test]
+fn each_kind_has_its_documented_defaults() {
+    let kinds =
+        "single fixed cached work-stealing jdk spring tomcat rayon tokio-blocking tomcat:max=4";
+    let pools: String = kinds.split(' ').map(|kind| format!("--pool {kind} ")).collect();
+    let rows = simulate(&format!("{pools} --tasks 1 --cores 16 --quota 2.5"));
+    let sizes =
+        rows.iter().map(|row| ["core", "max", "queue"].map(|size| row.text(size)).join("/"));
+    let expected =
+        "1/1/inf 3/3/inf 0/inf/0 3/3/inf 1/1/inf 8/inf/inf 10/200/inf 3/3/inf 0/512/inf 4/4/inf";
+    assert_eq!(sizes.collect::<Vec<_>>().join(" "), expected);
+}
+
+#[test]
+fn a_profile_saved_on_windows_reads_the_same_and_finds_its_trace() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, bytes: &[u8]| {
+        std::fs::write(folder.path().join("sub").join(name), bytes).unwrap()
+    };
+    std::fs::create_dir(folder.path().join("sub")).unwrap();
+    let text = "\u{feff}engine = 'sim'\r\n[load]\r\ntrace = 't.csv'\r\n[task.\"한글\"]\r\nsleep = '7000µs'\r\n";
+    write("t.csv", "at_ms,task\n0,한글\n".as_bytes());
+    write("utf8.toml", text.as_bytes());
+    write("utf16.toml", &text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    for name in ["utf8", "utf16"] {
+        let rows = poolbench_in(&folder, &format!("run sub/{name}.toml --format csv")).rows();
+        assert_eq!(rows[0].num("service_max_ms"), 7.0);
+    }
+}
+
+#[test]
+fn the_resolved_profile_runs_to_the_same_figures() {
+    for name in ["retry-storm", "nested-deadlock", "lost-updates", "double-hold", "redis-queue"] {
+        let saved = poolbench(&format!("run {name} --engine sim --format json")).stdout;
+        let saved: serde_json::Value = serde_json::from_str(&saved).unwrap();
+        assert_eq!(run_profile(&toml::to_string(&saved["profile"]).unwrap(), ""), simulate(name));
+    }
+}
