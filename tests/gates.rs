@@ -11,7 +11,7 @@ fn gated(args: &str) -> Outcome {
 #[test]
 fn a_verdict_lists_each_gate_with_its_figure_and_margin() {
     gated("--pool fixed:8 --gate 'p50 < 20ms' --gate 'no findings'")
-        .expect(0, "p50 < 20ms 10ms +49.9% pass");
+        .expect(0, "p50 < 20ms 10ms +50.0% pass");
     gated("--pool fixed:8 --gate 'threads_peak <= 4'")
         .expect(1, "threads_peak <= 4 8 -100.0% FAIL");
 }

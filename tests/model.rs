@@ -139,7 +139,7 @@ fn a_shutdown_at_any_moment_loses_no_task_and_leaves_no_thread() {
 struct Thieves {
     pool: StealingPool<u32>,
     ledger: Ledger,
-    /// The thread that runs task 0, which waits for task 1.
+    /// The thread that runs task 0.
     parent: Mutex<Option<Waiter>>,
 }
 
@@ -159,25 +159,27 @@ fn finish(shared: &Thieves, task: u32) {
     lock(&shared.parent).as_ref().filter(|_| task == 1).inspect(|parent| parent.unpark());
 }
 
+/// Task 0 waits for task 1, and task 2 submits task 3.
+fn run(shared: &Arc<Thieves>, task: u32, me: &Waiter, local: &Local<u32>) {
+    if task == 0 {
+        *lock(&shared.parent) = Some(me.clone());
+        while !lock(&shared.ledger.0).contains(&1) {
+            match shared.pool.help(local) {
+                Some(other) => run(shared, other, me, local),
+                None => shared.pool.await_help(me, thread::park),
+            }
+        }
+    } else if task == 2 {
+        push(shared, 3, true, Some(local));
+    }
+    finish(shared, task);
+}
+
 fn steal(shared: &Arc<Thieves>, mut local: Option<Local<u32>>) {
     let me = Waiter::current();
     while let Some(own) = &local {
         match shared.pool.find(own, true) {
-            Some(0) => {
-                *lock(&shared.parent) = Some(me.clone());
-                while !lock(&shared.ledger.0).contains(&1) {
-                    match shared.pool.help(own) {
-                        Some(task) => finish(shared, task),
-                        None => shared.pool.await_help(&me, thread::park),
-                    }
-                }
-                finish(shared, 0);
-            }
-            Some(2) => {
-                push(shared, 3, true, Some(own));
-                finish(shared, 2);
-            }
-            Some(task) => finish(shared, task),
+            Some(task) => run(shared, task, &me, own),
             None => _ = shared.pool.idle(&me, &mut local, || await_signal(&me), || {}),
         }
     }

@@ -91,7 +91,7 @@ fn profile() -> impl Strategy<Value = String> {
             .prop_map(|(steps, rest)| format!("{{ steps = {steps}{rest} }}"))
     };
     let resource = || like(r"\{ permits = [1-3](, timeout = '[0-9]ms')?(, serves = [12])? \}");
-    let rest = like("seed = [1-9]\nmachine.thread_limit = ([4-9]|99)");
+    let rest = like("seed = [1-9]\nmachine[.]thread_limit = ([4-9]|99)");
     (rest, pool(), pool(), load(), [task(), task(), task()], [resource(), resource()]).prop_map(
         |(rest, pool, side, load, [a, b, c], [db, lock])| {
             format!(

@@ -3,11 +3,10 @@
 
 mod common;
 
-use std::io::Write;
 use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
 
-use common::{await_that, command, finish, has_tool, poolbench, run_profile, signal};
+use common::{await_that, command, feed, finish, has_tool, poolbench, run_profile, signal};
 
 const PASSWORD: &str = "hunter2-secret";
 const COUNTER: &str =
@@ -62,8 +61,7 @@ impl Server {
     /// A run of an hour, once it has a counter, a lock and a list on the server.
     fn long_run(&self) -> Child {
         let args = "run - --pool fixed:200,queue=1,reject=block --rate 2000 --duration 1h --warmup 0 --set load.via=redis";
-        let mut child = command(args).env("POOLBENCH_REDIS", self.url()).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(COUNTER.as_bytes()).unwrap();
+        let child = feed(command(args).env("POOLBENCH_REDIS", self.url()), COUNTER);
         await_that(|| self.our_keys().len() == 3);
         child
     }

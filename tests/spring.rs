@@ -1,19 +1,15 @@
 //! Spring Boot files, through the command.
 
-use assert_cmd::Command;
+mod common;
 
 /// Runs a pool named `p`, and gives the exit code with all that was printed.
 fn run(pool: &str, format: &str, connections: &str) -> (i32, String) {
-    let output = Command::new(env!("CARGO_BIN_EXE_poolbench"))
-        .current_dir("tests/fixtures/spring")
-        .env("SHOP_CONNECTIONS", connections)
-        .args(["run", "-", "--engine=sim", "--duration=1s", "--format", format])
-        .arg(format!("--pool=p={pool}"))
-        .write_stdin("[resource.db]\nfrom = 'application.yml'\n")
-        .output()
-        .unwrap();
-    let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-    (output.status.code().unwrap(), printed)
+    let args = format!("run - --engine sim --duration 1s --format {format} --pool p={pool}");
+    let mut command = common::command(&args);
+    command.current_dir("tests/fixtures/spring").env("SHOP_CONNECTIONS", connections);
+    let child = common::feed(&mut command, "[resource.db]\nfrom = 'application.yml'\n");
+    let outcome = common::finish(child);
+    (outcome.code, outcome.stdout + &outcome.stderr)
 }
 
 #[test]

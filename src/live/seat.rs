@@ -253,11 +253,13 @@ impl Seat {
     fn steal(&self, pool: &StealingPool<Task>) {
         /// Below this, taking tasks one at a time would cost as much as running them.
         const TINY: Nanos = Nanos(500);
+        // A worker in a join takes from the deques, so requests must then stay out of them.
+        let has_joins = self.shared.plan.workload.has_joins();
         let (mut in_bulk, backoff) = (false, Backoff::new());
         loop {
             let task = self.local.borrow().as_ref().and_then(|local| pool.find(local, in_bulk));
             if let Some(task) = task {
-                in_bulk = self.run_queued(task) < TINY;
+                in_bulk = self.run_queued(task) < TINY && !has_joins;
                 backoff.reset();
             } else if in_bulk && !backoff.is_completed() {
                 backoff.snooze();

@@ -41,11 +41,15 @@ pub fn poolbench_in(folder: impl AsRef<Path>, args: &str) -> Outcome {
     finish(command(args).current_dir(folder).spawn().unwrap())
 }
 
+pub fn feed(command: &mut Command, input: &str) -> Child {
+    let mut child = command.spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    child
+}
+
 /// With this on standard input.
 pub fn poolbench_with(input: &str, args: &str) -> Outcome {
-    let mut child = command(args).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
-    finish(child)
+    finish(feed(&mut command(args), input))
 }
 
 /// The rows of a simulated `run`.
@@ -69,7 +73,8 @@ pub fn available(name: &str, is_there: bool) -> bool {
         assert!(std::env::var_os("POOLBENCH_REQUIRE_TOOLS").is_none(), "{name} is missing");
         // Past the harness, which hides what a passing test prints.
         let test = std::thread::current().name().unwrap_or_default().to_owned();
-        writeln!(std::io::stderr(), "skipped {test}: it needs {name}").unwrap();
+        let line = format!("skipped {test}: it needs {name}\n");
+        std::io::stderr().write_all(line.as_bytes()).unwrap();
     }
     is_there
 }
