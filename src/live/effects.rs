@@ -106,7 +106,7 @@ impl Seat {
         }
         let held: Vec<_> = self.held.borrow().iter().map(|(resource, _)| *resource).collect();
         let entry =
-            lock(&self.shared.blocked).insert(Blocked::new(task.class, self.pool, held, cause));
+            lock(&self.shared.blocked).insert(Blocked::new(task.class(), self.pool, held, cause));
         wait();
         self.progress(|| lock(&self.shared.blocked).remove(entry));
     }
@@ -242,7 +242,8 @@ impl Seat {
     fn submit_child(&self, parent: Task, mut child: Task) {
         child.due = self.now();
         lock(&self.shared.shards[self.shard].recorder).offer(child);
-        let pool = self.shared.routes[usize::from(child.class)];
+        let pool = self.shared.routes[usize::from(child.class())];
+        let child = self.with_context(child);
         self.submit(child, |wait| self.waiting(parent, Cause::Room { pool }, Nanos::NEVER, wait));
         self.shared.pools[pool].note_queue();
     }

@@ -181,7 +181,7 @@ fn collect(seat: &Seat, observed: Observed) -> Result<Run, String> {
     let list = seat.abandon_list(end)?;
     seat.abandon_unsent(end);
     let mut recorder = lock(&shared.census).clone();
-    shared.shards.iter().for_each(|shard| recorder.merge(&lock(&shard.recorder)));
+    shared.shards.iter().for_each(|shard| recorder.merge(&mut lock(&shard.recorder)));
     let run = recorder.finish(shared.pacer.caller().end(), end);
     let mut run = Run { cpu, frozen, deadlock, list, ..run };
     for (resource, spec) in shared.resources.iter().zip(&shared.program.resources) {

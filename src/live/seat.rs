@@ -104,7 +104,12 @@ impl Seat {
     /// Ends a task that never ran.
     pub fn drop_task(&self, task: Task, fate: Fate) {
         let at = self.crew().last_moment(self.now()).max(task.due);
-        self.shared.end(self.shard, Ending { task, fate, at });
+        self.shared.end(self.shard, Ending::without_running(task, fate, at));
+    }
+
+    /// The child as this thread submits it, with its context if that is the right one.
+    pub fn with_context(&self, child: Task) -> Task {
+        CONTEXT.get().attach_to(child)
     }
 
     /// Submits a request as its caller would, and says whether the pool held the submitter up.
@@ -117,8 +122,7 @@ impl Seat {
     /// `while_blocked` is given any wait for room in the pool, to run.
     #[inline(always)]
     pub fn submit(&self, task: Task, while_blocked: impl FnOnce(&dyn Fn())) -> bool {
-        let task = CONTEXT.get().attach_to(task);
-        let index = self.shared.routes[usize::from(task.class)];
+        let index = self.shared.routes[usize::from(task.class())];
         let pool = &self.shared.pools[index];
         let is_own = self.pool == Some(index);
         let is_open = || pool.crew.phase() == Phase::Running;
@@ -236,8 +240,8 @@ impl Seat {
         let now = self.now();
         let end = self.crew().last_moment(now);
         let (at, exit) = (end.max(start), if end < now { Exit::Interrupted } else { exit });
-        let fate = Fate::Ran { start, exit, runner, wrong_context };
-        self.shared.end(self.shard, Ending { task, fate, at });
+        let fate = Fate::Ran { exit, runner, wrong_context };
+        self.shared.end(self.shard, Ending { task, fate, start, at });
         at - start
     }
 

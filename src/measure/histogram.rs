@@ -15,11 +15,13 @@ pub type Fine = Histogram<3>;
 /// Within 1%, for the intervals of a timeline.
 pub type Coarse = Histogram<2>;
 
+/// Its counts are in at most one of `open` and `packed`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(into = "Saved", try_from = "Saved")]
 pub struct Histogram<const DIGITS: u8> {
-    /// At most one of `open` and `packed` holds the counts.
-    open: Option<Hdr>,
+    /// A count for each of HdrHistogram's cells. Recording here takes a quarter of the
+    /// instructions that the library's `record` does, and a task is recorded four times.
+    open: Vec<u64>,
     sum: u128,
     max: Nanos,
     packed: Box<[u8]>,
@@ -27,30 +29,62 @@ pub struct Histogram<const DIGITS: u8> {
 }
 
 impl<const DIGITS: u8> Histogram<DIGITS> {
+    /// Each doubling of the value has 2^BITS cells.
+    const BITS: u32 = (10u32.pow(DIGITS as u32) - 1).ilog2() + 1;
+
     #[inline(always)]
+    fn cell(value: u64) -> usize {
+        let shift = (value | 1 << Self::BITS).ilog2() - Self::BITS;
+        ((u64::from(shift) << Self::BITS) + (value >> shift)) as usize
+    }
+
+    fn top_of(cell: usize) -> u64 {
+        let shift = (cell as u64 >> Self::BITS).saturating_sub(1);
+        (cell as u64 - (shift << Self::BITS)) << shift | ((1 << shift) - 1)
+    }
+
+    #[inline]
     pub fn record(&mut self, value: Nanos) {
-        self.sum += u128::from(value.0);
-        self.max = self.max.max(value);
-        // It grows to fit, and fails only past 146 years.
-        let _ = self.opened().record(value.0);
+        self.record_all([value].into_iter());
+    }
+
+    #[inline(always)]
+    pub fn record_all(&mut self, values: impl Iterator<Item = Nanos>) {
+        let (mut sum, mut max) = (self.sum, self.max);
+        for value in values {
+            (sum, max) = (sum + u128::from(value.0), max.max(value));
+            match self.open.get_mut(Self::cell(value.0)) {
+                Some(count) => *count += 1,
+                None => self.add(Self::cell(value.0), 1),
+            }
+        }
+        (self.sum, self.max) = (sum, max);
+    }
+
+    #[cold]
+    fn add(&mut self, cell: usize, count: u64) {
+        self.open();
+        if cell >= self.open.len() {
+            self.open.resize((cell + 1).next_multiple_of(1 << Self::BITS), 0);
+        }
+        self.open[cell] += count;
     }
 
     pub fn merge(&mut self, other: &Self) {
         if self.is_empty() {
-            self.clone_from(other);
-        } else if !other.is_empty() {
-            self.sum = self.sum.saturating_add(other.sum);
-            self.max = self.max.max(other.max);
-            let _ = self.opened().add(&*other.counts());
+            return self.clone_from(other);
         }
+        self.sum = self.sum.saturating_add(other.sum);
+        self.max = self.max.max(other.max);
+        other.cells().for_each(|(time, count)| self.add(Self::cell(time.0), count));
     }
 
     pub fn len(&self) -> u64 {
-        self.open.as_ref().map_or(self.packed_count, Hdr::len)
+        self.packed_count + self.open.iter().sum::<u64>()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.open.is_empty() && self.packed_count == 0
     }
 
     pub fn sum(&self) -> f64 {
@@ -72,48 +106,55 @@ impl<const DIGITS: u8> Histogram<DIGITS> {
 
     /// The `rank`th smallest value, counting from 1.
     pub(super) fn at_rank(&self, rank: u64) -> Option<Nanos> {
-        let quantile = (rank as f64 - 0.5) / self.len() as f64;
-        (1..=self.len())
-            .contains(&rank)
-            .then(|| Nanos(self.counts().value_at_quantile(quantile)).min(self.max))
+        let mut seen = 0;
+        let cell = self.opened().open.iter().position(|count| {
+            seen += count;
+            seen >= rank
+        });
+        cell.map(|cell| Nanos(Self::top_of(cell)).min(self.max))
     }
 
     /// The top of each cell in use, with its count.
     pub fn cells(&self) -> impl Iterator<Item = (Nanos, u64)> + use<DIGITS> {
-        let counts = self.counts();
-        let cells = counts
-            .iter_recorded()
-            .map(|cell| (Nanos(cell.value_iterated_to()).min(self.max), cell.count_at_value()));
+        let opened = self.opened();
+        let used = opened.open.iter().enumerate().filter(|(_, count)| **count > 0);
+        let cells = used.map(|(cell, count)| (Nanos(Self::top_of(cell)).min(self.max), *count));
         cells.collect::<Vec<_>>().into_iter()
     }
 
-    /// The counts, for formats that walk them.
-    pub fn counts(&self) -> Cow<'_, Hdr> {
-        match &self.open {
-            Some(open) => Cow::Borrowed(open),
-            None => Cow::Owned(unpack(&self.packed).unwrap_or_else(|| empty(DIGITS))),
+    /// The library's own, for its formats.
+    pub fn counts(&self) -> Hdr {
+        let mut counts = Hdr::new_with_max(self.max.0.max(2), DIGITS).expect("at most 5 digits");
+        self.cells().for_each(|(time, count)| counts.saturating_record_n(time.0, count));
+        counts
+    }
+
+    fn opened(&self) -> Cow<'_, Self> {
+        let mut opened = Cow::Borrowed(self);
+        if self.packed_count > 0 {
+            opened.to_mut().open();
         }
+        opened
     }
 
     /// Readies it for many readings, each of which would otherwise unpack it.
     pub fn open(&mut self) {
-        self.opened();
-    }
-
-    #[inline(always)]
-    fn opened(&mut self) -> &mut Hdr {
-        let packed = &mut self.packed;
-        self.open.get_or_insert_with(|| reopen(packed, DIGITS))
+        if std::mem::take(&mut self.packed_count) > 0
+            && let Some(counts) = unpack(&std::mem::take(&mut self.packed))
+        {
+            let lowest = Self::cell(counts.min());
+            let cells = (lowest..=Self::cell(counts.max())).map(Self::top_of);
+            self.open = vec![0; lowest];
+            self.open.extend(cells.map(|top| counts.count_at(top)));
+        }
     }
 
     /// Shrinks it to about a byte for each cell in use.
     pub fn pack(&mut self) {
-        if let Some(open) = self.open.take() {
-            let mut bytes = Vec::new();
-            if !open.is_empty() {
-                V2Serializer::new().serialize(&open, &mut bytes).expect("counts fit in 63 bits");
-            }
-            (self.packed, self.packed_count) = (bytes.into(), open.len());
+        if !self.open.is_empty() {
+            let (counts, mut bytes) = (self.counts(), Vec::new());
+            V2Serializer::new().serialize(&counts, &mut bytes).expect("counts fit in 63 bits");
+            (self.open, self.packed, self.packed_count) = (Vec::new(), bytes.into(), counts.len());
         }
     }
 }
@@ -125,19 +166,8 @@ pub(super) fn rank(share: f64, count: u64) -> u64 {
     ((parts * u128::from(count)).div_ceil(PARTS) as u64).max(1)
 }
 
-fn empty(digits: u8) -> Hdr {
-    Hdr::new(digits).expect("at most 5 digits")
-}
-
-#[cold]
-fn reopen(packed: &mut Box<[u8]>, digits: u8) -> Hdr {
-    unpack(&std::mem::take(packed)).unwrap_or_else(|| empty(digits))
-}
-
 fn unpack(mut bytes: &[u8]) -> Option<Hdr> {
-    let mut counts: Hdr = Deserializer::new().deserialize(&mut bytes).ok()?;
-    counts.auto(true);
-    Some(counts)
+    Deserializer::new().deserialize(&mut bytes).ok()
 }
 
 #[derive(Serialize, Deserialize)]
@@ -172,7 +202,7 @@ impl<const DIGITS: u8> TryFrom<Saved> for Histogram<DIGITS> {
         };
         let (sum, max, packed_count) = (saved.sum_ns, saved.max_ns, saved.count);
         whole
-            .then(|| Self { open: None, sum, max, packed: packed.into(), packed_count })
+            .then(|| Self { open: Vec::new(), sum, max, packed: packed.into(), packed_count })
             .ok_or(DAMAGED)
     }
 }
@@ -201,6 +231,19 @@ mod tests {
         assert_eq!(of(1..=100).percentile(0.99), Some(Nanos(99)));
         assert_eq!(of([1_000_001]).percentile(0.5), Some(Nanos(1_000_001)));
         assert_eq!(of([]).percentile(0.5), None);
+    }
+
+    #[test]
+    fn the_cells_are_the_librarys() {
+        fn check<const DIGITS: u8>() {
+            let library = Hdr::new(DIGITS).unwrap();
+            for value in (0..5_000).chain((0..39).map(|power| 3u64.pow(power))) {
+                let top = Histogram::<DIGITS>::top_of(Histogram::<DIGITS>::cell(value));
+                assert_eq!(top, library.highest_equivalent(value));
+            }
+        }
+        check::<2>();
+        check::<3>();
     }
 
     #[test]

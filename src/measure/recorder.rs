@@ -9,7 +9,6 @@ use crate::workload::{Answer, Exit, Load, Nanos, Program, Step, Task};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fate {
     Ran {
-        start: Nanos,
         exit: Exit,
         runner: Runner,
         wrong_context: bool,
@@ -35,20 +34,47 @@ pub enum Runner {
 pub struct Ending {
     pub task: Task,
     pub fate: Fate,
+    /// For a task that never ran, the same as `at`.
+    pub start: Nanos,
     pub at: Nanos,
 }
 
 impl Ending {
+    pub fn without_running(task: Task, fate: Fate, at: Nanos) -> Self {
+        Self { task, fate, start: at, at }
+    }
+
     /// What whoever waits for the task is told.
     #[inline]
     pub fn answer(&self) -> Answer {
-        match self.fate {
-            Fate::Ran { start, exit, .. } => {
-                Answer { succeeded: exit == Exit::Returned, ran: self.at > start }
-            }
-            _ => Answer { succeeded: false, ran: false },
-        }
+        let succeeded = matches!(self.fate, Fate::Ran { exit: Exit::Returned, .. });
+        Answer { succeeded, ran: self.at > self.start }
     }
+}
+
+/// The fate of most tasks.
+const USUAL: Fate =
+    Fate::Ran { exit: Exit::Returned, runner: Runner::Candidate, wrong_context: false };
+
+#[derive(Clone, Copy, Debug)]
+struct Times {
+    due: Nanos,
+    /// For a task that never started, the same as its end.
+    start: Nanos,
+    end: Nanos,
+}
+
+/// Most tasks simply complete, and those are counted this many at a time.
+const BATCH: usize = 256;
+
+/// What the recorder keeps for one class, of requests or of children.
+#[derive(Clone, Debug)]
+struct Ledger {
+    timeout: Nanos,
+    /// When the shutdown of its pool starts to cost tasks.
+    cutoff: Nanos,
+    /// Tasks that completed in the calm stretch and are not yet counted.
+    usual: Vec<Times>,
 }
 
 #[derive(Clone, Debug)]
@@ -59,10 +85,10 @@ pub struct Recorder {
     last_completion: Nanos,
     last_ending: Nanos,
     shutdown_at: Nanos,
-    /// For each class, when the shutdown of its pool starts to cost tasks.
-    cutoffs: Vec<Nanos>,
-    /// The same order as the run's classes.
-    timeouts: Vec<Nanos>,
+    /// In the same order as the run's classes.
+    ledgers: Vec<Ledger>,
+    /// A stretch of time in which nothing changes how an ending is counted.
+    calm: (Nanos, Nanos),
     threads: Level,
     threads_end: Option<u64>,
     /// Threads that leave because the run is over are not followed.
@@ -75,7 +101,7 @@ pub struct Recorder {
 
 #[inline]
 fn slot(task: Task) -> usize {
-    usize::from(task.class) * 2 + usize::from(task.is_child())
+    usize::from(task.class()) * 2 + usize::from(task.is_child())
 }
 
 impl Recorder {
@@ -87,8 +113,12 @@ impl Recorder {
         let classes = workload.classes.iter();
         let finest = Nanos::millis(if plan.engine == Engine::Live { 10 } else { 1 });
         let (pools, shutdown_at) = (plan.pools_with(candidate), plan.shutdown_instant());
-        let routes = plan.routes(candidate).into_iter();
-        let slots = 0..workload.classes.len() * 2;
+        let routes = plan.routes(candidate);
+        let ledger = |slot: usize| Ledger {
+            timeout: workload.timeout_of(slot / 2, slot % 2 == 1),
+            cutoff: pools[routes[slot / 2]].cutoffs(shutdown_at).0,
+            usual: Vec::new(),
+        };
         let load_end = match workload.load {
             Load::Burst => Nanos::ZERO,
             Load::Trace(_) => workload.warmup + workload.expected_duration().unwrap_or_default(),
@@ -108,8 +138,8 @@ impl Recorder {
             last_completion: Nanos::ZERO,
             last_ending: Nanos::ZERO,
             shutdown_at,
-            cutoffs: routes.map(|pool| pools[pool].cutoffs(shutdown_at).0).collect(),
-            timeouts: slots.map(|slot| workload.timeout_of(slot / 2, slot % 2 == 1)).collect(),
+            ledgers: (0..workload.classes.len() * 2).map(ledger).collect(),
+            calm: Default::default(),
             threads: Level::new(window),
             threads_end: None,
             stopped: false,
@@ -149,17 +179,71 @@ impl Recorder {
 
     /// Every task ends here. `given_up` says that its caller has already seen it time out.
     #[inline(always)]
-    pub fn end(&mut self, Ending { task, fate, at }: Ending, given_up: bool) {
+    pub fn end(&mut self, ending: Ending, given_up: bool) {
         self.ended += 1;
-        self.last_ending = self.last_ending.max(at);
-        let origin = self.window.start;
-        if at < origin {
-            return;
+        let Ending { task, fate, start, at } = ending;
+        let (slot, times) = (slot(task), Times { due: task.due, start, end: at });
+        let ledger = &mut self.ledgers[slot];
+        let timed_out = given_up || at - task.due > ledger.timeout;
+        let is_usual = fate == USUAL && task.is_measured() && !timed_out;
+        if is_usual && (self.calm.0..self.calm.1).contains(&at) && ledger.usual.len() < BATCH {
+            ledger.usual.push(times);
+        } else {
+            self.end_at_once(slot, task.is_measured(), fate, timed_out, (task.due, start), at);
         }
-        let latency = at - task.due;
-        let timeout = self.timeouts[slot(task)];
+    }
+
+    /// It takes only what fits in registers, so that the usual case need not build it in memory.
+    #[inline(never)]
+    fn end_at_once(
+        &mut self,
+        slot: usize,
+        is_measured: bool,
+        fate: Fate,
+        timed_out: bool,
+        (due, start): (Nanos, Nanos),
+        at: Nanos,
+    ) {
+        let origin = self.window.start;
+        self.last_ending = self.last_ending.max(at);
+        if at >= self.calm.1 && at >= origin {
+            self.flush();
+            let interval_end = origin + self.run.timeline.end_of(at - origin);
+            let changes = [self.window.end + Nanos(1), self.load_end, self.shutdown_at].into_iter();
+            self.calm = (at, changes.filter(|change| *change > at).fold(interval_end, Nanos::min));
+        } else if self.ledgers[slot].usual.len() == BATCH {
+            self.flush_slot(slot);
+        }
+        if at >= origin {
+            self.account(slot, is_measured, fate, timed_out, &[Times { due, start, end: at }]);
+        }
+    }
+
+    fn flush(&mut self) {
+        (0..self.ledgers.len()).for_each(|slot| self.flush_slot(slot));
+    }
+
+    fn flush_slot(&mut self, slot: usize) {
+        let mut usual = std::mem::take(&mut self.ledgers[slot].usual);
+        if !usual.is_empty() {
+            self.account(slot, true, USUAL, false, &usual);
+        }
+        usual.clear();
+        self.ledgers[slot].usual = usual;
+    }
+
+    /// The tasks had the same fate, and ended within one calm stretch.
+    #[inline(always)]
+    fn account(
+        &mut self,
+        slot: usize,
+        is_measured: bool,
+        fate: Fate,
+        timed_out: bool,
+        tasks: &[Times],
+    ) {
         let outcome = match fate {
-            _ if given_up || latency > timeout => Outcome::TimedOut,
+            _ if timed_out => Outcome::TimedOut,
             Fate::Ran { exit: Exit::Returned, .. } => Outcome::Completed,
             Fate::Ran { exit: Exit::Failed, .. } => Outcome::Failed,
             Fate::Refused(Refusal::Rejected) => Outcome::Rejected,
@@ -167,60 +251,73 @@ impl Recorder {
             _ => Outcome::Abandoned,
         };
         let finished = matches!(fate, Fate::Ran { exit: Exit::Returned | Exit::Failed, .. });
-        let is_timed = !matches!(outcome, Outcome::Rejected | Outcome::Discarded);
-        let completion = u64::from(outcome == Outcome::Completed);
-        let tally = &mut self.run.classes[slot(task)].tally;
-        tally.counts.completions += completion & u64::from(at <= self.window.end);
-        if let Fate::Ran { start, runner: Runner::Candidate, .. } = fate {
-            self.run.threads.busy += self.window.overlap(start, at);
-            self.run.timeline.over(start - origin, at - origin, |span, share| span.busy += share);
+        let is_timed = is_measured && !matches!(outcome, Outcome::Rejected | Outcome::Discarded);
+        let (count, at) =
+            (tasks.len() as u64, tasks.iter().fold(Nanos::ZERO, |last, task| last.max(task.end)));
+        let completions = if outcome == Outcome::Completed { count } else { 0 };
+        let latencies = || tasks.iter().map(|task| task.end - task.due);
+        self.last_ending = self.last_ending.max(at);
+        if matches!(fate, Fate::Ran { runner: Runner::Candidate, .. }) {
+            self.account_busy(tasks, at);
         }
-        if !task.is_child() {
-            self.last_completion = self.last_completion.max(at.times(completion));
-            self.run.backlog += u64::from(at >= self.load_end);
-            let interval = self.run.timeline.at(at - origin);
-            interval.counts.completions += completion;
-            if task.is_measured() {
-                *interval.counts.of(outcome) += 1;
-                if is_timed {
-                    interval.latency.record(latency, finished);
-                }
+        let ClassTally { child, tally, .. } = &mut self.run.classes[slot];
+        if !*child {
+            self.last_completion = self.last_completion.max(at.times(completions.min(1)));
+            self.run.backlog += if at >= self.load_end { count } else { 0 };
+            let interval = self.run.timeline.at(at - self.window.start);
+            interval.counts.completions += completions;
+            *interval.counts.of(outcome) += if is_measured { count } else { 0 };
+            if is_timed {
+                interval.latency.record(latencies(), finished);
             }
         }
-        if !task.is_measured() {
-            return;
-        }
-        *tally.counts.of(outcome) += 1;
+        tally.counts.completions += if at <= self.window.end { completions } else { 0 };
+        *tally.counts.of(outcome) += if is_measured { count } else { 0 };
         if is_timed {
-            tally.latency.record(latency, finished);
-            if let Fate::Ran { start, runner, wrong_context, .. } = fate {
-                tally.wait.record(start - task.due, true);
-                tally.service.record(at - start, finished);
-                tally.caller_ran += u64::from(runner == Runner::Caller);
-                tally.context_errors += u64::from(wrong_context);
-                if outcome == Outcome::TimedOut {
-                    tally.expired_work.record(at - start.max(task.due + timeout));
-                }
-            } else {
-                tally.wait.record(latency, false);
-            }
+            tally.latency.record(latencies(), finished);
+            tally.wait.record(
+                tasks.iter().map(|task| task.start - task.due),
+                matches!(fate, Fate::Ran { .. }),
+            );
         }
-        if at >= self.shutdown_at {
-            self.after_shutdown(task, fate, at);
+        if is_timed && let Fate::Ran { runner, wrong_context, .. } = fate {
+            tally.service.record(tasks.iter().map(|task| task.end - task.start), finished);
+            tally.caller_ran += count * u64::from(runner == Runner::Caller);
+            tally.context_errors += count * u64::from(wrong_context);
+            let expired =
+                |task: &Times| task.end - task.start.max(task.due + self.ledgers[slot].timeout);
+            tally.expired_work.record_all(tasks.iter().filter(|_| timed_out).map(expired));
+        }
+        if is_measured && at >= self.shutdown_at {
+            let tally = self.run.shutdown.get_or_insert_default();
+            let cut = if at >= self.ledgers[slot].cutoff { count } else { 0 };
+            match fate {
+                Fate::Ran { exit: Exit::Interrupted, .. } => tally.interrupted += cut,
+                Fate::Ran { .. } => tally.finished += count,
+                Fate::LeftQueued => tally.never_started += cut,
+                Fate::Refused(_) => tally.refused += count,
+                Fate::Unsent => {}
+            }
         }
     }
 
-    #[cold]
-    fn after_shutdown(&mut self, task: Task, fate: Fate, at: Nanos) {
-        let tally = self.run.shutdown.get_or_insert_default();
-        let was_cut = at >= self.cutoffs[usize::from(task.class)];
-        match fate {
-            Fate::Ran { exit: Exit::Interrupted, .. } => tally.interrupted += u64::from(was_cut),
-            Fate::Ran { .. } => tally.finished += 1,
-            Fate::LeftQueued => tally.never_started += u64::from(was_cut),
-            Fate::Refused(_) => tally.refused += 1,
-            Fate::Unsent => {}
+    /// `at` is the latest end. Tasks that began in the calm stretch lie in one interval.
+    #[inline(always)]
+    fn account_busy(&mut self, tasks: &[Times], at: Nanos) {
+        let (window, mut inside) = (self.window, 0);
+        let (calm_from, is_calm) = (self.calm.0, (self.calm.0..self.calm.1).contains(&at));
+        for &Times { start, end, .. } in tasks {
+            if is_calm && start >= calm_from {
+                inside += (end - start).0;
+            } else {
+                self.run.threads.busy += window.overlap(start, end);
+                self.run.timeline.over(start - window.start, end - window.start, |span, share| {
+                    span.busy += share
+                });
+            }
         }
+        self.run.threads.busy += Nanos(if at <= window.end { inside } else { 0 });
+        self.run.timeline.at(at - window.start).busy += Nanos(inside);
     }
 
     /// One of the candidate's workers has started.
@@ -262,7 +359,10 @@ impl Recorder {
 
     /// The load ended at `end`, and its last task has been submitted.
     pub fn load_ended(&mut self, end: Nanos) {
-        self.load_end = self.load_end.min(end);
+        if end < self.load_end {
+            self.flush();
+            (self.load_end, self.calm) = (end, Default::default());
+        }
         self.threads_end.get_or_insert(self.threads.value);
     }
 
@@ -288,12 +388,14 @@ impl Recorder {
         (self.issued, self.ended)
     }
 
-    pub fn last_ending(&self) -> Nanos {
+    pub fn last_ending(&mut self) -> Nanos {
+        self.flush();
         self.last_ending
     }
 
     /// Adds its share to the figures shown while a run lasts.
-    pub fn add_progress(&self, progress: &mut Progress) {
+    pub fn add_progress(&mut self, progress: &mut Progress) {
+        self.flush();
         for counts in self.run.classes.iter().filter(|c| !c.child).map(|c| c.tally.counts) {
             progress.completed += counts.completed;
             progress.lost += counts.failures();
@@ -302,13 +404,15 @@ impl Recorder {
     }
 
     /// Takes in a recorder of the same run that followed tasks but not threads.
-    pub fn merge(&mut self, other: &Self) {
+    pub fn merge(&mut self, other: &mut Self) {
+        other.flush();
         self.run.merge(&other.run);
         self.last_completion = self.last_completion.max(other.last_completion);
     }
 
     /// The run ended at `end`, and its load at `load_end`. The engine adds what only it knows.
     pub fn finish(mut self, load_end: Nanos, end: Nanos) -> Run {
+        self.flush();
         let (run, origin) = (&mut self.run, self.window.start);
         (run.threads.seconds, run.threads.peak) = self.threads.totals(end);
         run.threads.end = self.threads_end.unwrap_or(self.threads.value);

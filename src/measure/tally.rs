@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fine, Reading, histogram};
+use super::{Fine, Histogram, Reading, histogram};
 use crate::plan::{Outcome, Statistic};
 use crate::workload::Nanos;
 
@@ -58,16 +58,16 @@ impl Counts {
 /// The times of one phase of the tasks' lives.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Timing<const DIGITS: u8 = 3> {
-    pub finished: super::Histogram<DIGITS>,
+    pub finished: Histogram<DIGITS>,
     /// The last ages of tasks that never got to the end of the phase.
-    #[serde(default, skip_serializing_if = "super::Histogram::is_empty")]
-    pub unfinished: super::Histogram<DIGITS>,
+    #[serde(default, skip_serializing_if = "Histogram::is_empty")]
+    pub unfinished: Histogram<DIGITS>,
 }
 
 impl<const DIGITS: u8> Timing<DIGITS> {
     #[inline(always)]
-    pub(super) fn record(&mut self, time: Nanos, finished: bool) {
-        if finished { self.finished.record(time) } else { self.unfinished.record(time) }
+    pub(super) fn record(&mut self, times: impl Iterator<Item = Nanos>, finished: bool) {
+        (if finished { &mut self.finished } else { &mut self.unfinished }).record_all(times);
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -81,7 +81,7 @@ impl<const DIGITS: u8> Timing<DIGITS> {
     }
 
     /// Every task, with the unfinished at their last ages.
-    pub fn all(&self) -> super::Histogram<DIGITS> {
+    pub fn all(&self) -> Histogram<DIGITS> {
         let mut all = self.finished.clone();
         all.merge(&self.unfinished);
         all
@@ -89,7 +89,7 @@ impl<const DIGITS: u8> Timing<DIGITS> {
 
     /// The figure, which is a lower bound if it would be higher had the unfinished taken longer.
     pub fn read(&self, statistic: Statistic) -> Reading {
-        let read = |histogram: &super::Histogram<DIGITS>| match statistic {
+        let read = |histogram: &Histogram<DIGITS>| match statistic {
             Statistic::Mean => histogram.mean(),
             Statistic::Percentile(share) => histogram.percentile(share),
             Statistic::Max => histogram.max(),
@@ -155,8 +155,8 @@ mod tests {
     #[test]
     fn only_a_percentile_that_an_unfinished_task_could_raise_is_a_lower_bound() {
         let mut timing = Timing::<3>::default();
-        (1..=9).for_each(|time| timing.record(Nanos(time), true));
-        timing.record(Nanos(7), false);
+        timing.record((1..=9).map(Nanos), true);
+        timing.record([Nanos(7)].into_iter(), false);
         assert_eq!(timing.read(Statistic::P50), Reading::Time(Nanos(5)));
         assert_eq!(timing.read(Statistic::P90), Reading::AtLeast(Nanos(8)));
         assert_eq!(timing.at_worst(Statistic::P90), Some(Nanos(9)));

@@ -69,20 +69,9 @@ impl Timeline {
 
     #[inline(always)]
     pub(super) fn at(&mut self, instant: Nanos) -> &mut Interval {
-        let index = self.index(instant);
-        &mut self.intervals[index]
+        self.over(instant, instant, |_, _| {})
     }
 
-    #[inline(always)]
-    fn index(&mut self, instant: Nanos) -> usize {
-        if self.last.0 <= instant && instant < self.last.1 {
-            self.intervals.len() - 1
-        } else {
-            self.reach(instant)
-        }
-    }
-
-    #[cold]
     fn reach(&mut self, instant: Nanos) -> usize {
         while instant.0 / self.width.0 >= MOST_INTERVALS as u64 {
             self.widen();
@@ -99,21 +88,41 @@ impl Timeline {
 
     /// The instant at which the interval around `instant` ends.
     pub(super) fn end_of(&mut self, instant: Nanos) -> Nanos {
-        let index = self.index(instant);
+        let index = self.reach(instant);
         self.width.times(index as u64 + 1)
     }
 
     /// Visits each interval that `from..=to` touches, with how much of the span lies in it.
+    /// Returns the one where it ends.
     #[inline(always)]
-    pub(super) fn over(&mut self, from: Nanos, to: Nanos, visit: impl Fn(&mut Interval, Nanos)) {
-        let last = self.index(to);
-        if from >= self.last.0 {
-            return visit(&mut self.intervals[last], to - from);
+    pub(super) fn over(
+        &mut self,
+        from: Nanos,
+        to: Nanos,
+        visit: impl Fn(&mut Interval, Nanos),
+    ) -> &mut Interval {
+        if self.last.0 <= from && to < self.last.1 {
+            let last = self.intervals.last_mut().expect("there is one while `last` is not empty");
+            visit(last, to - from);
+            last
+        } else {
+            self.over_earlier(from, to, visit)
         }
+    }
+
+    #[inline(never)]
+    fn over_earlier(
+        &mut self,
+        from: Nanos,
+        to: Nanos,
+        visit: impl Fn(&mut Interval, Nanos),
+    ) -> &mut Interval {
+        let last = self.reach(to);
         for index in from.0 / self.width.0..=last as u64 {
             let (start, end) = (self.width.times(index), self.width.times(index + 1));
             visit(&mut self.intervals[index as usize], to.min(end) - from.max(start));
         }
+        &mut self.intervals[last]
     }
 
     /// Ends the timeline at `end`. What falls exactly there goes to the interval that it closes.

@@ -117,7 +117,7 @@ impl<T: Copy, W: Clone + PartialEq> Executor<T, W> {
     }
 
     /// A buffered queue wakes the longest idle worker, and a hand-off the most recent.
-    #[inline]
+    #[inline(always)]
     fn wake_one(&mut self) -> Option<W> {
         let worker =
             if self.rules.queue == 0 { self.idle.pop_back() } else { self.idle.pop_front() }?;
@@ -125,6 +125,7 @@ impl<T: Copy, W: Clone + PartialEq> Executor<T, W> {
         Some(worker)
     }
 
+    #[inline(always)]
     fn saturated(&mut self, task: T) -> Admission<T, W> {
         match self.rules.reject {
             Reject::Abort | Reject::Discard => Admission::Refused(self.refusal()),
@@ -176,15 +177,17 @@ impl<T: Copy, W: Clone + PartialEq> Executor<T, W> {
             Order::Fifo => self.queue.pop_front(),
             Order::Lifo => self.queue.pop_back(),
         };
-        match (queued, self.blocked.pop_front()) {
-            (Some(task), None) => Assignment::Run(task, None),
-            (Some(task), Some((submitter, waiting))) => {
-                self.queue.push_back(waiting);
-                Assignment::Run(task, Some(submitter))
-            }
-            (None, Some((submitter, task))) => Assignment::Run(task, Some(submitter)),
-            (None, None) => self.rest(worker, why == Return::Expired),
-        }
+        let Some(task) = queued else {
+            return match self.blocked.pop_front() {
+                Some((submitter, task)) => Assignment::Run(task, Some(submitter)),
+                None => self.rest(worker, why == Return::Expired),
+            };
+        };
+        let unblocked = self.blocked.pop_front().map(|(submitter, waiting)| {
+            self.queue.push_back(waiting);
+            submitter
+        });
+        Assignment::Run(task, unblocked)
     }
 
     #[inline]

@@ -53,7 +53,7 @@ pub fn write_trace(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
     let (mut caller, mut writer) = (Caller::new(program.clone()), csv::Writer::from_writer(out));
     writer.write_record(["at_ms", "cpu_ms", "sleep_ms", "task"])?;
     for task in std::iter::from_fn(|| caller.poll(Nanos::NEVER)).filter(|task| task.is_measured()) {
-        let (name, has_times) = &classes[usize::from(task.class)];
+        let (name, has_times) = &classes[usize::from(task.class())];
         let (mut cursor, mut times) = (Cursor::new(&program, task), [Nanos::ZERO; 2]);
         loop {
             match cursor.next(&program) {

@@ -1,37 +1,35 @@
 //! Performs the effects that tasks' cursors yield.
 
+use super::pools::Next;
 use super::thread::Frame;
 use super::{Id, Sim, State};
 use crate::measure::{Ending, Fate, Runner};
+use crate::plan::limits;
 use crate::policy::{Context, Phase, Refusal, Return};
-use crate::workload::{Cursor, Effect, Exit, Nanos, Task, Ticket};
+use crate::workload::{Answer, Cursor, Effect, Exit, Nanos, Task, Ticket};
 
 impl Sim<'_> {
     /// Runs a thread until it has to wait.
     #[inline(always)]
     pub(super) fn drive_inline(&mut self, id: Id) {
         loop {
-            let thread = &mut self.threads[id];
-            let goes_on = match (thread.frames.last_mut(), thread.pool) {
-                (Some(Frame { join: Some((ticket, deadline)), .. }), _) => {
-                    let (ticket, deadline) = (*ticket, *deadline);
-                    self.join(id, ticket, deadline)
+            let Some(frame) = &mut self.threads[id].current else {
+                let Some(pool) = self.threads[id].pool else { return self.free_submitter(id) };
+                if self.find_work(id, pool) {
+                    continue;
                 }
-                (Some(frame), pool) => {
-                    let effect = frame.cursor.next(self.program);
-                    self.longest_task = self.longest_task.max(frame.cursor.drawn);
-                    let phase = pool.map_or(self.submitter_phase, |pool| self.pools[pool].phase);
-                    match effect {
-                        Effect::Sleep(time) if phase < Phase::Interrupted => {
-                            return self.pause(id, State::Sleeping, time);
-                        }
-                        Effect::Done(exit) => self.complete(id, exit),
-                        _ if phase.forbids(&effect) => self.abort(id, Exit::Interrupted),
-                        _ => self.perform(id, effect),
+                return;
+            };
+            let goes_on = match frame.join {
+                Some((ticket, deadline)) => self.join(id, ticket, deadline),
+                None => match frame.cursor.next(self.program) {
+                    Effect::Done(exit) => self.complete(id, exit),
+                    Effect::Sleep(time) if self.furthest_phase < Phase::Interrupted => {
+                        self.longest_task = self.longest_task.max(frame.cursor.drawn);
+                        return self.pause(id, State::Sleeping, time);
                     }
-                }
-                (None, Some(pool)) => self.find_work(id, pool),
-                (None, None) => return self.free_submitter(id),
+                    effect => self.perform(id, effect),
+                },
             };
             if !goes_on {
                 return;
@@ -57,7 +55,10 @@ impl Sim<'_> {
         let thread = &mut self.threads[id];
         let outer_context = thread.context;
         thread.context = spec.context.during(task, outer_context);
-        thread.frames.push(Frame {
+        if thread.current.is_some() {
+            thread.beneath.extend(thread.current.take());
+        }
+        thread.current = Some(Frame {
             cursor: Cursor::new(self.program, task),
             start: self.now,
             runner,
@@ -70,33 +71,38 @@ impl Sim<'_> {
     #[inline(always)]
     fn complete(&mut self, id: Id, exit: Exit) -> bool {
         let thread = &mut self.threads[id];
-        if let Some(Frame { cursor, start, runner, wrong_context, outer_context, .. }) =
-            thread.frames.pop()
-        {
-            thread.context = outer_context;
-            self.end_inline(cursor.task, Fate::Ran { start, exit, runner, wrong_context });
+        let &mut Frame { ref cursor, start, runner, wrong_context, outer_context, .. } =
+            thread.frame();
+        let (task, fate) = (cursor.task, Fate::Ran { exit, runner, wrong_context });
+        (thread.current, thread.context) = (None, outer_context);
+        if let Some(outer) = thread.beneath.pop() {
+            thread.current = Some(outer);
         }
+        self.record(Ending { task, fate, start, at: self.now });
         true
     }
 
+    /// Ends a task that never ran.
+    #[inline(never)]
+    pub(super) fn end(&mut self, task: Task, fate: Fate) {
+        self.record(Ending::without_running(task, fate, self.now));
+    }
+
     #[inline(always)]
-    fn end_inline(&mut self, task: Task, fate: Fate) {
-        let ending = Ending { task, fate, at: self.now };
-        let given_up = task.ticket().is_some_and(|ticket| self.tell(ticket, ending));
+    fn record(&mut self, ending: Ending) {
+        let given_up = match ending.task.ticket() {
+            Some(ticket) => self.tell(ticket, ending.task.is_child(), ending.answer()),
+            None => false,
+        };
         self.recorder.end(ending, given_up);
     }
 
-    #[inline(never)]
-    pub(super) fn end(&mut self, task: Task, fate: Fate) {
-        self.end_inline(task, fate);
-    }
-
     /// Tells whoever waits for a task how it ended, and says whether they had given up.
-    fn tell(&mut self, ticket: Ticket, ending: Ending) -> bool {
-        if !ending.task.is_child() {
-            return self.caller.answer(ticket, self.now, ending.answer());
+    fn tell(&mut self, ticket: Ticket, is_child: bool, answer: Answer) -> bool {
+        if !is_child {
+            return self.caller.answer(ticket, self.now, answer);
         }
-        if let Some(parent) = self.joins.child_ended(ticket, ending.answer().succeeded)
+        if let Some(parent) = self.joins.child_ended(ticket, answer.succeeded)
             && self.threads[parent].state == State::Joining
             && self.threads[parent].frame().join.is_some_and(|(waited, _)| waited == ticket)
         {
@@ -116,13 +122,22 @@ impl Sim<'_> {
     }
 
     /// Says whether the thread goes on at once.
+    #[inline(never)]
     fn perform(&mut self, id: Id, effect: Effect) -> bool {
+        if self.furthest_phase >= Phase::Interrupted && self.phase_of(id).forbids(&effect) {
+            return self.abort(id, Exit::Interrupted);
+        }
         let (now, thread) = (self.now, &mut self.threads[id]);
+        self.longest_task = self.longest_task.max(thread.frame().cursor.drawn);
         match effect {
             Effect::Compute(work) => {
                 thread.state = State::Computing;
                 self.cpu.compute(now, work, id);
                 self.plan_shared();
+                return false;
+            }
+            Effect::Sleep(time) => {
+                self.pause(id, State::Sleeping, time);
                 return false;
             }
             Effect::SleepIn { lane, time } => {
@@ -143,7 +158,12 @@ impl Sim<'_> {
                 child.due = now;
                 self.recorder.offer(child);
                 thread.state = State::Ready;
-                return self.submit(id, child);
+                let child = thread.context.attach_to(child);
+                let pool = self.routes[usize::from(child.class())];
+                if self.pools[pool].queued() < limits::QUEUED {
+                    return self.submit(id, child) != Next::Wait;
+                }
+                self.end(child, Fate::Refused(Refusal::Rejected));
             }
             Effect::Join { ticket, timeout } => {
                 thread.frame().join = Some((ticket, now + timeout.unwrap_or(Nanos::NEVER)));
@@ -153,7 +173,7 @@ impl Sim<'_> {
                 thread.frame().cursor.remember(self.program, self.counters[counter].1);
             }
             Effect::Write { counter, value } => self.write(counter, value),
-            Effect::Fail | Effect::Sleep(_) | Effect::Done(_) => {}
+            Effect::Fail | Effect::Done(_) => {}
         }
         true
     }
@@ -162,6 +182,7 @@ impl Sim<'_> {
         self.counters[counter] = (self.counters[counter].0 + 1, value);
     }
 
+    #[inline(never)]
     fn join(&mut self, id: Id, ticket: Ticket, deadline: Nanos) -> bool {
         let pool = self.threads[id].pool;
         match self.joins.outcome(ticket) {

@@ -52,15 +52,19 @@ impl Sim<'_> {
 
     fn blocked(&self) -> impl Iterator<Item = Blocked> {
         self.threads.iter().filter_map(|thread| {
-            let frame = thread.frames.last()?;
+            let frame = thread.current.as_ref()?;
             let cause = match thread.state {
                 State::Acquiring { resource, .. } => Cause::Permit { resource: resource as usize },
                 State::Submitting { pool } => Cause::Room { pool: pool as usize },
                 State::Joining => Cause::children(&frame.cursor, self.program, &self.routes),
                 _ => return None,
             };
-            let permits = thread.frames.iter().flat_map(|frame| frame.cursor.held(self.program));
-            Some(Blocked::new(frame.cursor.task.class, thread.pool, permits, cause))
+            let permits = thread
+                .beneath
+                .iter()
+                .chain([frame])
+                .flat_map(|frame| frame.cursor.held(self.program));
+            Some(Blocked::new(frame.cursor.task.class(), thread.pool, permits, cause))
         })
     }
 
@@ -70,6 +74,7 @@ impl Sim<'_> {
             return;
         }
         self.pools[pool].phase = phase;
+        self.furthest_phase = self.furthest_phase.max(phase);
         let (idle, refused) = match &mut self.pools[pool].model {
             Model::Executor(model) => model.shut_down(),
             Model::Stealing(model) => (model.shut_down(), Vec::new()),
@@ -108,7 +113,7 @@ impl Sim<'_> {
             {
                 unsent.extend(model.unblock(&id));
             }
-            if state != State::Ready && !self.threads[id].frames.is_empty() {
+            if state != State::Ready && self.threads[id].current.is_some() {
                 self.stop_waiting(id);
                 self.abort(id, Exit::Interrupted);
             }
@@ -128,7 +133,7 @@ impl Sim<'_> {
         self.recorder.stop(now);
 
         self.caller.cut_short(now);
-        self.submitter_phase = Phase::Halted;
+        (self.submitter_phase, self.furthest_phase) = (Phase::Halted, Phase::Halted);
         self.interrupt(|sim, id| sim.threads[id].pool.is_none());
         let (stalled, mut list) = (self.stall_ended == now, self.list.take());
         self.pools.iter_mut().for_each(|pool| pool.phase = Phase::Halted);

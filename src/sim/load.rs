@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 
+use super::pools::Next;
 use super::{Id, Sim, State};
 use crate::measure::{Level, Window};
 use crate::plan::limits;
-use crate::policy::{Context, Phase};
+use crate::policy::Phase;
 use crate::workload::{Nanos, Task};
 
 pub struct List {
@@ -22,8 +23,8 @@ impl List {
 impl Sim<'_> {
     #[inline(always)]
     fn can_submit(&self) -> bool {
-        !self.free_submitters.is_empty()
-            && self.pools.iter().all(|pool| pool.queued() < limits::QUEUED)
+        let is_flooded = || self.pools.iter().any(|pool| pool.queued() >= limits::QUEUED);
+        !self.free_submitters.is_empty() && !(self.may_flood && is_flooded())
     }
 
     /// The consumer stops with the pool, so a shutdown leaves the rest in the list.
@@ -44,15 +45,24 @@ impl Sim<'_> {
 
     #[inline(always)]
     pub(super) fn send(&mut self) {
-        let task = if self.list.is_some() { self.through_list() } else { self.take_due() };
-        let (Some(task), Some(&id)) = (task, self.free_submitters.last()) else { return };
+        if self.list.is_some() {
+            self.through_list();
+        } else if let Some(task) = self.take_due() {
+            self.submit_request(task);
+        }
+    }
+
+    #[inline(always)]
+    fn submit_request(&mut self, task: Task) {
+        let id = *self.free_submitters.last().expect("nothing is sent with no submitter free");
         self.recorder.stall(task, self.stall_ended);
-        self.threads[id].context = Context::of(task);
-        let goes_on = self.submit(id, task);
-        if !goes_on || self.threads[id].stalled {
-            self.free_submitters.pop();
-            if goes_on {
-                self.drive(id);
+        match self.submit(id, task) {
+            Next::GoOn => {}
+            next => {
+                self.free_submitters.pop();
+                if next == Next::RunIt {
+                    self.drive(id);
+                }
             }
         }
     }
@@ -65,14 +75,15 @@ impl Sim<'_> {
     }
 
     /// Pops a task for a free consumer, or else pushes one that is due.
-    fn through_list(&mut self) -> Option<Task> {
+    #[inline(never)]
+    fn through_list(&mut self) {
         let consumes = self.list.as_ref().is_some_and(|list| self.can_consume(list));
         let pushed = if consumes { None } else { self.take_due() };
-        let list = self.list.as_mut()?;
+        let Some(list) = &mut self.list else { return };
         list.tasks.extend(pushed);
         let popped = list.tasks.pop_front_if(|_| consumes);
         list.depth.set(self.now, list.tasks.len() as u64);
-        popped
+        popped.into_iter().for_each(|task| self.submit_request(task));
     }
 
     pub(super) fn free_submitter(&mut self, id: Id) {

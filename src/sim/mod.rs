@@ -18,7 +18,7 @@ use pools::SimPool;
 use thread::{Id, State, Thread};
 
 use crate::measure::{Progress, Recorder, ResourceMeter, Run, Watch, Window};
-use crate::plan::{Plan, Pool, Via};
+use crate::plan::{Plan, Pool, Via, limits};
 use crate::policy::{Joins, Permits, Phase, SharedClock};
 use crate::workload::{Caller, Nanos, Program};
 
@@ -52,6 +52,10 @@ struct Sim<'a> {
     /// When a submitter last came back from running a task or from being blocked.
     stall_ended: Nanos,
     submitter_phase: Phase,
+    /// The furthest phase of any pool, or of the submitters.
+    furthest_phase: Phase,
+    /// Some queue is near the limit of what is kept in memory.
+    may_flood: bool,
     list: Option<List>,
 
     cpu: Cpu,
@@ -87,6 +91,8 @@ impl<'a> Sim<'a> {
             free_submitters: (0..plan.submitters as Id).collect(),
             stall_ended: Nanos::ZERO,
             submitter_phase: Phase::Running,
+            furthest_phase: Phase::Running,
+            may_flood: false,
             list: (plan.via == Via::Redis).then(|| List::new(window)),
             cpu: Cpu::new(&plan.machine, window),
             lanes: program.lanes.iter().map(|lane| SharedClock::new(&lane.speeds)).collect(),
@@ -106,6 +112,8 @@ impl<'a> Sim<'a> {
     /// Handles up to this many events, and says whether the run goes on.
     /// At one instant, what frees a thread comes before what needs one.
     fn advance(&mut self, events: u32) -> bool {
+        self.may_flood =
+            self.pools.iter().any(|pool| pool.queued() + events as usize >= limits::QUEUED);
         for _ in 0..events {
             let mut limit = self.next_checkpoint;
             if self.now >= self.caller.end() {
@@ -136,10 +144,10 @@ impl<'a> Sim<'a> {
     #[inline(always)]
     fn ring(&mut self) {
         match self.agenda.pop() {
-            Some(Timer::Resume { id, serial }) if self.threads[id].serial == serial => {
+            Timer::Resume { id, serial } if self.threads[id].serial == serial => {
                 self.resume(id);
             }
-            Some(Timer::Alarm { id }) if self.threads[id].alarm == self.now => self.alarm(id),
+            Timer::Alarm { id } if self.threads[id].alarm == self.now => self.alarm(id),
             _ => {}
         }
     }
@@ -188,7 +196,7 @@ impl<'a> Sim<'a> {
         }
     }
 
-    fn progress(&self) -> Progress {
+    fn progress(&mut self) -> Progress {
         let pool = &self.pools[0];
         let mut progress = Progress::new(self.plan, pool.spec, self.now, pool.queued());
         self.recorder.add_progress(&mut progress);

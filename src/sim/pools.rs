@@ -9,9 +9,18 @@ use crate::plan::{Plan, Pool, limits};
 use crate::policy::{Admission, Assignment, Context, Executor, Phase, Refusal, Return};
 use crate::workload::{Nanos, Task};
 
+#[repr(u8)]
 pub enum Model {
     Executor(Executor<Task, Id>),
     Stealing(Stealing),
+}
+
+/// What a thread does after it has submitted a task.
+#[derive(PartialEq)]
+pub enum Next {
+    GoOn,
+    RunIt,
+    Wait,
 }
 
 pub struct SimPool<'a> {
@@ -67,33 +76,28 @@ impl Sim<'_> {
         }
     }
 
-    /// Says whether the submitter can go on at once. It may then have the task to run.
     #[inline(always)]
-    pub(super) fn submit(&mut self, id: Id, task: Task) -> bool {
-        let submitter = &self.threads[id];
-        let task = submitter.context.attach_to(task);
-        let pool = self.routes[usize::from(task.class)];
-        let is_flooded = self.pools[pool].queued() >= limits::QUEUED && task.is_child();
+    pub(super) fn submit(&mut self, id: Id, task: Task) -> Next {
+        let pool = self.routes[usize::from(task.class())];
         let admission = match &mut self.pools[pool].model {
-            _ if is_flooded => Admission::Refused(Refusal::Rejected),
-            Model::Executor(model) => model.submit(task),
+            Model::Executor(model) => match model.submit(task) {
+                Admission::Queued(None) => return Next::GoOn,
+                other => other,
+            },
             Model::Stealing(model) => {
-                model.submit(task, (submitter.pool == Some(pool)).then_some(id))
+                model.submit(task, (self.threads[id].pool == Some(pool)).then_some(id))
             }
         };
-        match admission {
-            Admission::Queued(None) => true,
-            Admission::Queued(Some(worker)) => {
-                self.wake_for_work(worker);
-                true
-            }
-            other => self.admit_slowly(id, pool, task, other),
-        }
+        self.carry_out(id, pool, task, admission)
     }
 
-    fn admit_slowly(&mut self, id: Id, pool: usize, task: Task, how: Admission<Task, Id>) -> bool {
+    #[inline(never)]
+    fn carry_out(&mut self, id: Id, pool: usize, task: Task, how: Admission<Task, Id>) -> Next {
+        if !task.is_child() {
+            self.threads[id].context = Context::of(task);
+        }
         match how {
-            Admission::Queued(_) => {}
+            Admission::Queued(worker) => worker.into_iter().for_each(|id| self.wake_for_work(id)),
             Admission::Start => return self.start_worker(id, pool, Some(task)),
             Admission::QueuedAlone => return self.start_worker(id, pool, None),
             Admission::Displaced(oldest) => self.end(oldest, Fate::Refused(Refusal::Discarded)),
@@ -101,6 +105,7 @@ impl Sim<'_> {
             Admission::CallerRuns => {
                 self.threads[id].stalled = true;
                 self.begin(id, pool, task, Runner::Caller);
+                return Next::RunIt;
             }
             Admission::Full => {
                 if let Model::Executor(model) = &mut self.pools[pool].model {
@@ -108,10 +113,10 @@ impl Sim<'_> {
                 }
                 self.threads[id].stalled = true;
                 self.threads[id].state = State::Submitting { pool: pool as u32 };
-                return false;
+                return Next::Wait;
             }
         }
-        true
+        Next::GoOn
     }
 
     #[inline(always)]
@@ -123,15 +128,15 @@ impl Sim<'_> {
         self.wake(id);
     }
 
-    fn start_worker(&mut self, creator: Id, pool: usize, first: Option<Task>) -> bool {
+    fn start_worker(&mut self, creator: Id, pool: usize, first: Option<Task>) -> Next {
         let Some(worker) = self.spawn(pool, first, self.threads[creator].context) else {
             first.into_iter().for_each(|task| self.end(task, Fate::Refused(Refusal::Rejected)));
-            return true;
+            return Next::GoOn;
         };
         for id in [worker, creator] {
             self.pause(id, State::Ready, self.plan.machine.thread_start);
         }
-        false
+        Next::Wait
     }
 
     fn spawn(&mut self, pool: usize, first_task: Option<Task>, creator: Context) -> Option<Id> {
@@ -162,24 +167,38 @@ impl Sim<'_> {
     #[inline(always)]
     pub(super) fn find_work(&mut self, id: Id, pool: usize) -> bool {
         let thread = &mut self.threads[id];
-        let assignment = match (thread.first_task.take(), &mut self.pools[pool].model) {
-            (Some(task), _) => Assignment::Run(task, None),
-            (None, Model::Executor(model)) => {
-                model.next(&id, std::mem::replace(&mut thread.returning, Return::Finished))
-            }
+        if thread.first_task.is_none()
+            && let Model::Executor(model) = &mut self.pools[pool].model
+        {
+            let assignment =
+                model.next(&id, std::mem::replace(&mut thread.returning, Return::Finished));
+            return self.assign(id, pool, assignment);
+        }
+        self.find_other_work(id, pool)
+    }
+
+    #[inline(never)]
+    fn find_other_work(&mut self, id: Id, pool: usize) -> bool {
+        let assignment = match (self.threads[id].first_task.take(), &mut self.pools[pool].model) {
             (None, Model::Stealing(model)) => model.next(id),
+            (task, _) => task.map_or(Assignment::Exit, |task| Assignment::Run(task, None)),
         };
+        self.assign(id, pool, assignment)
+    }
+
+    #[inline(always)]
+    fn assign(&mut self, id: Id, pool: usize, assignment: Assignment<Task, Id>) -> bool {
         match assignment {
             Assignment::Run(task, unblocked) => {
-                if let Some(submitter) = unblocked {
-                    self.wake(submitter);
-                }
                 self.begin(
                     id,
                     pool,
                     task,
                     if pool == 0 { Runner::Candidate } else { Runner::Other },
                 );
+                if let Some(submitter) = unblocked {
+                    self.wake(submitter);
+                }
                 return true;
             }
             Assignment::Idle(keep_alive) => self.suspend(id, State::Idle, self.now + keep_alive),
@@ -202,7 +221,7 @@ impl Sim<'_> {
     pub(super) fn helping_pool(&mut self, id: Id) -> Option<&mut Stealing> {
         let thread = &self.threads[id];
         match &mut self.pools[thread.pool?].model {
-            Model::Stealing(model) if thread.frames.len() <= limits::HELPING => Some(model),
+            Model::Stealing(model) if thread.beneath.len() < limits::HELPING => Some(model),
             _ => None,
         }
     }

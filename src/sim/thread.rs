@@ -38,8 +38,9 @@ pub struct Frame {
 }
 
 pub struct Thread {
-    /// More than one when it runs a task as the caller, or helps while it waits.
-    pub frames: Vec<Frame>,
+    pub current: Option<Frame>,
+    /// The tasks that it has set aside, to run one as the caller or to help while it waits.
+    pub beneath: Vec<Frame>,
     /// None for a submitter or a vacant slot.
     pub pool: Option<usize>,
     pub state: State,
@@ -60,7 +61,8 @@ pub struct Thread {
 impl Thread {
     pub fn submitter() -> Self {
         Self {
-            frames: Vec::with_capacity(1),
+            current: None,
+            beneath: Vec::new(),
             pool: None,
             state: State::Idle,
             serial: 0,
@@ -75,6 +77,6 @@ impl Thread {
 
     #[inline(always)]
     pub fn frame(&mut self) -> &mut Frame {
-        self.frames.last_mut().expect("only a thread with a task has effects")
+        self.current.as_mut().expect("only a thread with a task has effects")
     }
 }

@@ -7,6 +7,8 @@ use rand_distr::Exp1;
 use super::draw::{Purpose, Seed};
 use super::{Arrivals, Load, Nanos, Stage, TraceRow, Workload};
 
+const AHEAD: u64 = 128;
+
 /// The classes that can arrive, each with the running total of their shares.
 #[derive(Clone, Debug)]
 pub(super) struct Mix(Vec<(f64, u16)>);
@@ -106,27 +108,37 @@ impl Schedule {
         }
     }
 
-    /// The due time and class of request number `request`. Ask in order.
-    #[inline(always)]
-    pub fn next(&mut self, seed: Seed, request: u64) -> Option<(Nanos, u16)> {
+    /// Gives the due times and classes of some requests, from number `first` on; none at the end.
+    /// Drawing them together lets the processor overlap the draws.
+    #[inline(never)]
+    pub fn draw_ahead(&mut self, seed: Seed, first: u64, mut arrive: impl FnMut(Nanos, u16)) {
+        let requests = first..first + AHEAD;
         match self {
             Self::Paced { arrivals, stretches, mass } => {
-                *mass += match arrivals {
-                    Arrivals::Poisson => seed.draw(request, 0, Purpose::Gap).from(Exp1),
-                    Arrivals::Even => 1.0,
-                };
-                loop {
-                    let stretch = stretches.last()?;
-                    if let Some(due) = stretch.reaches(*mass) {
-                        return Some((due, stretch.mix.pick(seed, request)));
+                let mut reached = *mass;
+                for request in requests {
+                    reached += match arrivals {
+                        Arrivals::Poisson => seed.draw(request, 0, Purpose::Gap).from(Exp1),
+                        Arrivals::Even => 1.0,
+                    };
+                    while let Some(stretch) = stretches.last() {
+                        if let Some(due) = stretch.reaches(reached) {
+                            arrive(due, stretch.mix.pick(seed, request));
+                            break;
+                        }
+                        reached = (reached - stretch.mass).max(0.0);
+                        stretches.pop();
                     }
-                    *mass = (*mass - stretch.mass).max(0.0);
-                    stretches.pop();
                 }
+                *mass = reached;
             }
-            Self::Burst(mix) => Some((Nanos::ZERO, mix.pick(seed, request))),
-            Self::Trace(rows) => rows.get(request as usize).map(|row| (row.at, row.class)),
-            Self::None => None,
+            Self::Burst(mix) => requests.for_each(|n| arrive(Nanos::ZERO, mix.pick(seed, n))),
+            Self::Trace(rows) => {
+                requests
+                    .map_while(|n| rows.get(n as usize))
+                    .for_each(|row| arrive(row.at, row.class));
+            }
+            Self::None => {}
         }
     }
 }
@@ -159,7 +171,11 @@ mod tests {
         };
         let load = Load::Open { arrivals, stages: stages.iter().map(stage).collect() };
         let mut schedule = Schedule::new(&Workload::of(load, vec![]));
-        (0..).map_while(|n| schedule.next(Seed::new(1, 0), n)).map(|(due, _)| due).collect()
+        let mut all = Vec::new();
+        for first in (0..200_000).step_by(AHEAD as usize) {
+            schedule.draw_ahead(Seed::new(1, 0), first, |due, _| all.push(due));
+        }
+        all
     }
 
     #[test]

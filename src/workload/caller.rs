@@ -50,8 +50,11 @@ pub struct Caller {
     program: Arc<Program>,
     schedule: Schedule,
     client_mix: Mix,
-    /// The next scheduled arrival, whose due time is `NEVER` once there is none.
-    upcoming: (Nanos, u16),
+    /// Scheduled arrivals that are already drawn. Those before `taken` have been handed out.
+    ahead: Vec<Task>,
+    taken: usize,
+    /// When the next of them is due; `NEVER` once there is none.
+    upcoming: Nanos,
     /// The number of the next new request.
     request: u64,
     /// How many more new requests the measured time may have.
@@ -62,15 +65,15 @@ pub struct Caller {
     events: BinaryHeap<Reverse<(Nanos, Event)>>,
 }
 
-const NO_ARRIVAL: (Nanos, u16) = (Nanos::NEVER, 0);
-
 impl Caller {
     pub fn new(program: Arc<Program>) -> Self {
         let workload = &program.workload;
         let mut caller = Self {
             schedule: Schedule::new(workload),
             client_mix: Mix::new(workload, &[]),
-            upcoming: NO_ARRIVAL,
+            upcoming: Nanos::NEVER,
+            taken: 0,
+            ahead: Vec::new(),
             request: 0,
             allowance: workload.tasks.unwrap_or(u64::MAX),
             end: if let Load::Burst = workload.load { Nanos::ZERO } else { workload.deadline() },
@@ -85,7 +88,7 @@ impl Caller {
             (0..*clients)
                 .for_each(|index| caller.plan(gap.times(index.into()), Event::ClientReady));
         } else {
-            caller.look_ahead(Nanos::ZERO);
+            caller.draw_ahead();
         }
         caller
     }
@@ -93,7 +96,7 @@ impl Caller {
     /// When [`Self::poll`] next has something to do; `NEVER` until an answer comes.
     #[inline]
     pub fn next_due(&self) -> Nanos {
-        self.events.peek().map_or(self.upcoming.0, |event| event.0.0.min(self.upcoming.0))
+        self.events.peek().map_or(self.upcoming, |event| event.0.0.min(self.upcoming))
     }
 
     /// When the load ends. If a count or a trace ends it, `NEVER` until the last task is out.
@@ -110,32 +113,45 @@ impl Caller {
         {
             return Some(task);
         }
-        let (due, class) = self.upcoming;
-        if due > now || due == Nanos::NEVER {
+        if self.upcoming > now || self.upcoming == Nanos::NEVER {
             return None;
         }
-        let task = self.new_request(due, class);
-        self.look_ahead(due);
+        if self.awaits_answers {
+            self.await_upcoming();
+        }
+        let task = self.ahead[self.taken];
+        self.taken += 1;
+        match self.ahead.get(self.taken) {
+            Some(next) => self.upcoming = next.due,
+            None => self.draw_ahead(),
+        }
         Some(task)
+    }
+
+    #[inline(never)]
+    fn await_upcoming(&mut self) {
+        self.ahead[self.taken] = self.await_answer(self.ahead[self.taken], 0);
     }
 
     fn poll_events(&mut self, now: Nanos) -> Option<Task> {
         while let Some(&Reverse((due, event))) = self.events.peek()
-            && due <= now.min(self.upcoming.0)
+            && due <= now.min(self.upcoming)
         {
             self.events.pop();
             match event {
                 Event::ClientReady => {
                     let class = self.client_mix.pick(self.program.seed, self.request);
-                    let task = self.new_request(due, class);
+                    let task = self.task(self.request, class, 0, due);
+                    let task = self.await_answer(task, 0);
+                    self.request += 1;
+                    self.allowance -= u64::from(task.is_measured());
                     if self.allowance == 0 {
                         self.end_at(due);
                     }
                     return Some(task);
                 }
                 Event::Retry { request, class, attempt } => {
-                    let mut task = self.task(request, class, due);
-                    task.lineage = descend(0, u32::MAX, attempt.into());
+                    let task = self.task(request, class, descend(0, u32::MAX, attempt.into()), due);
                     return Some(self.await_answer(task, attempt));
                 }
                 Event::Timeout { slot } => self.give_up(slot, due),
@@ -161,38 +177,35 @@ impl Caller {
     /// Ends the load early. Arrivals that were due by `now` can still be polled.
     pub fn cut_short(&mut self, now: Nanos) {
         self.end_at(now);
-        if self.upcoming.0 > now {
-            self.upcoming = NO_ARRIVAL;
-        }
+        self.ahead.truncate(self.ahead.partition_point(|task| task.due <= now).max(self.taken));
+        self.upcoming = self.ahead.get(self.taken).map_or(Nanos::NEVER, |task| task.due);
     }
 
     #[inline]
-    fn task(&self, request: u64, class: u16, due: Nanos) -> Task {
-        Task::new(request, class, due, due >= self.program.workload.warmup)
+    fn task(&self, request: u64, class: u16, lineage: u32, due: Nanos) -> Task {
+        Task::new(request, class, lineage, due, due >= self.program.workload.warmup)
     }
 
-    #[inline(always)]
-    fn new_request(&mut self, due: Nanos, class: u16) -> Task {
-        let task = self.task(self.request, class, due);
-        self.request += 1;
-        self.allowance -= u64::from(task.is_measured());
-        if self.awaits_answers { self.await_answer(task, 0) } else { task }
-    }
-
-    #[inline(always)]
-    fn look_ahead(&mut self, last_due: Nanos) {
-        match self.schedule.next(self.program.seed, self.request) {
-            // A burst ends when it begins, so a task due then is still part of the load.
-            Some(next) if self.allowance > 0 && next.0 < self.end.max(Nanos(1)) => {
-                self.upcoming = next;
+    /// Call once all that were drawn have been handed out.
+    #[inline(never)]
+    fn draw_ahead(&mut self) {
+        let last_due = self.ahead.last().map_or(Nanos::ZERO, |task| task.due);
+        // A burst ends when it begins, so a task due then is still part of the load.
+        let (warmup, end) = (self.program.workload.warmup, self.end.max(Nanos(1)));
+        let (ahead, first, mut allowance) = (&mut self.ahead, self.request, self.allowance);
+        ahead.clear();
+        self.schedule.draw_ahead(self.program.seed, first, |due, class| {
+            if allowance > 0 && due < end {
+                ahead.push(Task::new(first + ahead.len() as u64, class, 0, due, due >= warmup));
+                allowance -= u64::from(due >= warmup);
             }
-            next => {
-                self.upcoming = NO_ARRIVAL;
-                let trace_is_over = next.is_none() && matches!(self.schedule, Schedule::Trace(_));
-                if self.allowance == 0 || trace_is_over {
-                    self.end_at(last_due);
-                }
-            }
+        });
+        (self.request, self.allowance, self.taken) = (first + ahead.len() as u64, allowance, 0);
+        self.upcoming = ahead.first().map_or(Nanos::NEVER, |task| task.due);
+        let is_trace_over =
+            matches!(&self.schedule, Schedule::Trace(rows) if rows.len() as u64 == first);
+        if ahead.is_empty() && (allowance == 0 || is_trace_over) {
+            self.end_at(last_due);
         }
     }
 
@@ -212,7 +225,7 @@ impl Caller {
     }
 
     fn await_answer(&mut self, task: Task, attempt: u8) -> Task {
-        let deadline = task.due + self.program.workload.timeout_of(task.class.into(), false);
+        let deadline = task.due + self.program.workload.timeout_of(task.class().into(), false);
         let slot = self.awaited.insert(Awaited { task, attempt, deadline, given_up: false });
         self.plan(deadline, Event::Timeout { slot });
         task.with_ticket(Some(Ticket(slot as u32)))
@@ -232,7 +245,7 @@ impl Caller {
     /// Plans what the caller does after an outcome: try again, or think and go on.
     fn follow(&mut self, Awaited { task, attempt, .. }: Awaited, now: Nanos, answer: Answer) {
         let (workload, seed) = (&self.program.workload, self.program.seed);
-        let draw = |purpose| seed.draw(task.request, task.lineage, purpose);
+        let draw = |purpose| seed.draw(task.request, task.lineage(), purpose);
         let retry_at = (!answer.succeeded && attempt < workload.retries)
             .then(|| now + workload.backoff.sample(draw(Purpose::Backoff)));
         let ready_at = match &workload.load {
@@ -244,7 +257,7 @@ impl Caller {
         };
         match retry_at {
             Some(due) => {
-                let (request, class) = (task.request, task.class);
+                let (request, class) = (task.request, task.class());
                 self.plan(due, Event::Retry { request, class, attempt: attempt + 1 });
             }
             None => self.plan(ready_at, Event::ClientReady),

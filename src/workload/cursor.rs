@@ -1,6 +1,6 @@
 //! The one definition of what a step does. A cursor yields effects, and engines only perform them.
 
-use super::draw::{Purpose, descend};
+use super::draw::{Draw, Purpose, descend};
 use super::program::Op;
 use super::{MAX_NESTED_INCREMENTS, Nanos, Program, Task, Ticket};
 
@@ -84,20 +84,40 @@ impl Cursor {
         }
     }
 
+    /// The commonest steps are here, small enough to inline into an engine's loop.
     #[inline(always)]
     pub fn next(&mut self, program: &Program) -> Effect {
+        match &program.ops[self.position as usize] {
+            Op::End => Effect::Done(self.exit),
+            Op::Sleep(time) if self.exit == Exit::Returned => {
+                self.position += 1;
+                Effect::Sleep(self.spend(time.sample(self.draw(program))))
+            }
+            _ => self.next_of_any_kind(program),
+        }
+    }
+
+    /// The draw for the op just passed.
+    #[inline(always)]
+    fn draw(&self, program: &Program) -> Draw {
+        program.seed.draw(self.task.request, self.task.lineage(), Purpose::Step(self.position - 1))
+    }
+
+    #[inline(never)]
+    fn next_of_any_kind(&mut self, program: &Program) -> Effect {
         if self.exit != Exit::Returned {
             return self.unwind(program);
         }
         loop {
             let position = self.position;
             self.position += 1;
-            let (request, lineage) = (self.task.request, self.task.lineage);
-            let draw = || program.seed.draw(request, lineage, Purpose::Step(position));
+            let draw = || self.draw(program);
             return match &program.ops[position as usize] {
-                Op::End => Effect::Done(Exit::Returned),
+                Op::End | Op::Sleep(_) => {
+                    self.position = position;
+                    self.next(program)
+                }
                 Op::Compute(time) => Effect::Compute(self.spend(time.sample(draw()))),
-                Op::Sleep(time) => Effect::Sleep(self.spend(time.sample(draw()))),
                 Op::SleepIn { lane, time } => {
                     Effect::SleepIn { lane: *lane, time: self.spend(time.sample(draw())) }
                 }
@@ -112,14 +132,14 @@ impl Cursor {
                 &Op::Acquire { resource, lease } => Effect::Acquire { resource, lease },
                 &Op::Release { resource } => Effect::Release { resource },
                 Op::Fork { depth: Some(depth), .. } | Op::Submit { depth: Some(depth), .. }
-                    if self.task.depth >= *depth =>
+                    if self.task.depth() >= *depth =>
                 {
                     continue;
                 }
                 &Op::Fork { count, .. } => Effect::Fork { count },
                 &Op::Submit { class, count, depth } => {
-                    let lineage = descend(lineage, position, self.count);
-                    let depth = self.task.depth + u8::from(depth.is_some());
+                    let lineage = descend(self.task.lineage(), position, self.count);
+                    let depth = self.task.depth() + u8::from(depth.is_some());
                     self.count = (self.count + 1) % count;
                     self.position -= u32::from(self.count > 0);
                     Effect::Submit(self.task.child(class, lineage, depth).with_ticket(self.join))
@@ -181,7 +201,7 @@ impl Cursor {
 
     /// The class of the children that the task waits for, if its last effect was a join.
     pub fn joined_class(&self, program: &Program) -> u16 {
-        if let Op::Join { class, .. } = self.last_op(program) { *class } else { self.task.class }
+        if let Op::Join { class, .. } = self.last_op(program) { *class } else { self.task.class() }
     }
 
     fn last_op<'a>(&self, program: &'a Program) -> &'a Op {

@@ -19,6 +19,7 @@ pub struct Distribution {
 
 /// Parameters are in nanoseconds.
 #[derive(Clone, Debug, PartialEq)]
+#[repr(u8)]
 enum Shape {
     Fixed(Nanos),
     Exponential { mean: f64 },

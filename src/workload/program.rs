@@ -5,7 +5,9 @@ use super::{
     Distribution, Increment, Load, Nanos, Resource, Scope, Step, Task, TraceRow, Workload,
 };
 
+/// Its tag is a plain byte, which is quicker to test than one packed into a field.
 #[derive(Clone, Debug)]
+#[repr(u8)]
 pub(super) enum Op {
     Compute(Distribution),
     Sleep(Distribution),
@@ -97,7 +99,7 @@ impl Program {
     pub(super) fn entry(&self, task: Task) -> u32 {
         match self.row(task) {
             Some(row) if row.timed => ROW_ENTRY,
-            _ => self.entries[usize::from(task.class)],
+            _ => self.entries[usize::from(task.class())],
         }
     }
 

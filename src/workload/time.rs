@@ -45,7 +45,10 @@ impl Nanos {
     /// Rounds a non-negative number of nanoseconds.
     #[inline]
     pub fn round(nanos: f64) -> Self {
-        Self((nanos + 0.5) as i64 as u64)
+        // From 2^52 on, floats are one apart, so adding it rounds. That is quicker than a cast.
+        const WHOLE: f64 = (1u64 << 52) as f64;
+        let rounded = (nanos + WHOLE).to_bits().wrapping_sub(WHOLE.to_bits());
+        Self(if rounded < 1 << 52 { rounded } else { beyond_52_days(nanos) })
     }
 
     pub fn as_f64(self) -> f64 {
@@ -71,6 +74,11 @@ impl Nanos {
             _ => "0".into(),
         }
     }
+}
+
+#[cold]
+fn beyond_52_days(nanos: f64) -> u64 {
+    nanos as u64
 }
 
 impl Add for Nanos {

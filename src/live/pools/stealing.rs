@@ -113,15 +113,19 @@ impl<T> StealingPool<T> {
     }
 
     /// A task that a worker may take even in a join: its own, another's, or a child from outside.
-    #[inline]
+    #[inline(always)]
     pub fn help(&self, local: &Local<T>) -> Option<T> {
-        local.deque.pop().or_else(|| self.steal(local)).or_else(|| settle(|| self.children.steal()))
+        match local.deque.pop() {
+            None => self.steal(local),
+            own => own,
+        }
     }
 
     fn steal(&self, thief: &Local<T>) -> Option<T> {
-        let (before, after) = self.victims().split_at_checked(thief.index)?;
-        let stocked = after.iter().skip(1).chain(before).filter(|victim| !victim.is_empty());
-        stocked.into_iter().find_map(|victim| settle(|| victim.steal()))
+        let (before, after) = self.victims().split_at_checked(thief.index).unwrap_or_default();
+        let mut stocked = after.iter().skip(1).chain(before).filter(|victim| !victim.is_empty());
+        let stolen = stocked.find_map(|victim| settle(|| victim.steal()));
+        stolen.or_else(|| settle(|| self.children.steal()))
     }
 
     fn victims(&self) -> &[Stealer<T>] {
@@ -129,21 +133,24 @@ impl<T> StealingPool<T> {
     }
 
     /// Any task. Taking requests `in_bulk` is faster but bends their order, so it is for tiny ones.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, local: &Local<T>, in_bulk: bool) -> Option<T> {
-        self.help(local).or_else(|| {
-            if !in_bulk {
-                return settle(|| self.requests.steal());
-            }
-            self.use_deques();
-            let task = settle(|| self.requests.steal_batch_and_pop(&local.deque));
-            // A worker may have found no task while these were on their way here.
-            fence(Ordering::SeqCst);
-            if !local.deque.is_empty() && self.wakeable_count.load(Ordering::Relaxed) > 0 {
-                self.wake(false, false);
-            }
-            task
-        })
+        match local.deque.pop() {
+            None if in_bulk => self.take_in_bulk(local).or_else(|| self.steal(local)),
+            None => self.steal(local).or_else(|| settle(|| self.requests.steal())),
+            own => own,
+        }
+    }
+
+    fn take_in_bulk(&self, local: &Local<T>) -> Option<T> {
+        self.use_deques();
+        let task = settle(|| self.requests.steal_batch_with_limit_and_pop(&local.deque, 64));
+        // A worker may have found no task while these were on their way here.
+        fence(Ordering::SeqCst);
+        if !local.deque.is_empty() && self.wakeable_count.load(Ordering::Relaxed) > 0 {
+            self.wake(false, false);
+        }
+        task
     }
 
     /// Counts the caller as wakeable, unless there is a task for it.

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::sync::Mutex;
+use super::sync::{Mutex, MutexGuard};
 use super::waiter::{Waiter, lock};
 use crate::policy::{Admission, Assignment, Executor, Refusal, Return, Rules};
 use crate::workload::Nanos;
@@ -14,14 +14,30 @@ impl<T: Copy> ThreadPool<T> {
         Self(Mutex::new(Executor::new(rules)))
     }
 
+    /// A thread that finds the lock taken keeps away for a few microseconds. Asking again at once
+    /// would pull the policy's memory from core to core for every task, which costs far more.
+    #[inline(always)]
+    fn lock(&self) -> MutexGuard<'_, Executor<T, Waiter>> {
+        self.0.try_lock().unwrap_or_else(|_| self.lock_later())
+    }
+
+    #[inline(never)]
+    fn lock_later(&self) -> MutexGuard<'_, Executor<T, Waiter>> {
+        let try_after = |pauses| {
+            (0..pauses).for_each(|_| std::hint::spin_loop());
+            self.0.try_lock().ok()
+        };
+        [128, 256, 256].into_iter().find_map(try_after).unwrap_or_else(|| lock(&self.0))
+    }
+
     pub fn prestart(&self) -> bool {
-        lock(&self.0).prestart()
+        self.lock().prestart()
     }
 
     /// Any worker to wake is woken. After `Full`, the submitter is in line and waits for its signal.
     #[inline]
     pub fn submit(&self, task: T, submitter: &Waiter) -> Admission<T, Waiter> {
-        let mut executor = lock(&self.0);
+        let mut executor = self.lock();
         let admission = executor.submit(task);
         match &admission {
             Admission::Queued(worker) => Waiter::release(worker.as_ref(), executor),
@@ -36,11 +52,11 @@ impl<T: Copy> ThreadPool<T> {
 
     /// Takes a blocked submitter out of line. Gives its task back, unless that has gone in.
     pub fn unblock(&self, submitter: &Waiter) -> Option<T> {
-        lock(&self.0).unblock(submitter)
+        self.lock().unblock(submitter)
     }
 
     pub fn start_failed(&self, had_task: bool) {
-        lock(&self.0).start_failed(had_task);
+        self.lock().start_failed(had_task);
     }
 
     /// A worker's next task, or none when it must exit.
@@ -55,7 +71,7 @@ impl<T: Copy> ThreadPool<T> {
         rest: impl Fn(Nanos),
         retire: impl FnOnce(),
     ) -> Option<T> {
-        let mut executor = lock(&self.0);
+        let mut executor = self.lock();
         loop {
             match executor.next(worker, why) {
                 Assignment::Run(task, unblocked) => {
@@ -66,7 +82,7 @@ impl<T: Copy> ThreadPool<T> {
                     worker.reset();
                     drop(executor);
                     rest(keep_alive);
-                    executor = lock(&self.0);
+                    executor = self.lock();
                     why = if worker.is_signalled() { Return::Woken } else { Return::Expired };
                 }
                 Assignment::Exit => {
@@ -79,7 +95,7 @@ impl<T: Copy> ThreadPool<T> {
 
     /// Returns the tasks of blocked submitters, which are refused.
     pub fn shut_down(&self) -> Vec<(T, Refusal)> {
-        let mut executor = lock(&self.0);
+        let mut executor = self.lock();
         let (idle, refused) = executor.shut_down();
         let woken = || idle.iter().chain(refused.iter().map(|(submitter, ..)| submitter));
         woken().for_each(Waiter::signal);
@@ -89,12 +105,12 @@ impl<T: Copy> ThreadPool<T> {
     }
 
     pub fn take_queue(&self) -> VecDeque<T> {
-        lock(&self.0).take_queue()
+        self.lock().take_queue()
     }
 
     /// The queue's length, and its longest since the last call.
     pub fn queue_lengths(&self) -> (usize, usize) {
-        let mut executor = lock(&self.0);
+        let mut executor = self.lock();
         (executor.queued(), executor.take_queue_peak())
     }
 }
