@@ -239,8 +239,8 @@ impl Seat {
         }
     }
 
-    fn submit_child(&self, parent: Task, mut child: Task) {
-        child.due = self.now();
+    fn submit_child(&self, parent: Task, child: Task) {
+        let child = child.due_at(self.now());
         lock(&self.shared.shards[self.shard].recorder).offer(child);
         let pool = self.shared.routes[usize::from(child.class())];
         let child = self.with_context(child);

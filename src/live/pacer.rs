@@ -139,7 +139,7 @@ impl Seat {
         for &task in tasks {
             recorder.offer(task);
             recorder.stall(task, stall_ended);
-            recorder.lag(task, now - task.due.max(excused_until));
+            recorder.lag(task, now - task.due().max(excused_until));
         }
     }
 

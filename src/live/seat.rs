@@ -103,7 +103,7 @@ impl Seat {
 
     /// Ends a task that never ran.
     pub fn drop_task(&self, task: Task, fate: Fate) {
-        let at = self.crew().last_moment(self.now()).max(task.due);
+        let at = self.crew().last_moment(self.now()).max(task.due());
         self.shared.end(self.shard, Ending::without_running(task, fate, at));
     }
 
@@ -220,10 +220,10 @@ impl Seat {
     /// Returns how long the task took.
     #[inline(always)]
     fn run(&self, pool: usize, task: Task, runner: Runner) -> Nanos {
-        let (spec, start) = (&self.shared.pools[pool].spec, self.now().max(task.due));
+        let (spec, start) = (&self.shared.pools[pool].spec, self.now().max(task.due()));
         if runner != Runner::Caller {
             let is_stale =
-                spec.is_stale(start - task.due).then_some(Fate::Refused(Refusal::Discarded));
+                spec.is_stale(start - task.due()).then_some(Fate::Refused(Refusal::Discarded));
             if let Some(fate) = self.is_interrupted().then_some(Fate::LeftQueued).or(is_stale) {
                 self.drop_task(task, fate);
                 return Nanos::ZERO;

@@ -160,7 +160,7 @@ fn shut_down_if_due(shared: &Shared, now: Nanos) -> Nanos {
 pub fn close(shared: &Shared, index: usize, now: Nanos) {
     let pool = &shared.pools[index];
     let end = |task: Task, fate| {
-        shared.end(0, Ending::without_running(task, fate, now.max(task.due)));
+        shared.end(0, Ending::without_running(task, fate, now.max(task.due())));
     };
     let is_cut = pool.crew.phase() >= Phase::Interrupted;
     match &pool.backend {

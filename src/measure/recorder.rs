@@ -156,7 +156,7 @@ impl Recorder {
         if task.is_measured() {
             self.run.classes[slot(task)].tally.counts.offered += 1;
             if !task.is_child() {
-                self.run.timeline.at(task.due - self.window.start).counts.offered += 1;
+                self.run.timeline.at(task.due() - self.window.start).counts.offered += 1;
             }
         }
     }
@@ -172,8 +172,8 @@ impl Recorder {
     /// No submitter was free for the request before `free_at`.
     #[inline]
     pub fn stall(&mut self, task: Task, free_at: Nanos) {
-        if free_at > task.due && task.is_measured() {
-            self.run.stalls.record(free_at - task.due);
+        if free_at > task.due() && task.is_measured() {
+            self.run.stalls.record(free_at - task.due());
         }
     }
 
@@ -182,14 +182,14 @@ impl Recorder {
     pub fn end(&mut self, ending: Ending, given_up: bool) {
         self.ended += 1;
         let Ending { task, fate, start, at } = ending;
-        let (slot, times) = (slot(task), Times { due: task.due, start, end: at });
+        let (slot, times) = (slot(task), Times { due: task.due(), start, end: at });
         let ledger = &mut self.ledgers[slot];
-        let timed_out = given_up || at - task.due > ledger.timeout;
+        let timed_out = given_up || at - task.due() > ledger.timeout;
         let is_usual = fate == USUAL && task.is_measured() && !timed_out;
         if is_usual && (self.calm.0..self.calm.1).contains(&at) && ledger.usual.len() < BATCH {
             ledger.usual.push(times);
         } else {
-            self.end_at_once(slot, task.is_measured(), fate, timed_out, (task.due, start), at);
+            self.end_at_once(slot, task.is_measured(), fate, timed_out, (task.due(), start), at);
         }
     }
 

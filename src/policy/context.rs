@@ -20,7 +20,7 @@ impl Context {
 
     #[inline]
     pub fn of(task: Task) -> Self {
-        Self(task.request)
+        Self(task.request())
     }
 
     /// The task as a thread with this context submits it.

@@ -63,7 +63,7 @@ pub fn write_trace(plan: &Plan, out: &mut dyn Write) -> io::Result<()> {
             }
         }
         let [cpu, sleep] = times.map(|time| if *has_times { millis(time) } else { String::new() });
-        writer.write_record([&millis(task.due - workload.warmup), &cpu, &sleep, name])?;
+        writer.write_record([&millis(task.due() - workload.warmup), &cpu, &sleep, name])?;
     }
     writer.flush()
 }

@@ -20,24 +20,24 @@ pub enum Timer {
 /// An entry is one integer, so that the heap compares without branching. From the top:
 /// 64 bits of time, 32 of serial number, 31 of thread, and one that marks an alarm.
 pub struct Agenda {
-    /// Kept out of the heap, because it is looked at for every event.
-    first: u128,
+    /// An entry that is before all the rest. Most timers are set just before they ring, and
+    /// here they are spared the way up and down the heap.
+    front: Option<u128>,
     rest: BinaryHeap<Reverse<u128>>,
+    next_time: Nanos,
     serial: u32,
 }
 
-const NONE: u128 = u128::MAX;
-
 impl Default for Agenda {
     fn default() -> Self {
-        Self { first: NONE, rest: BinaryHeap::new(), serial: 0 }
+        Self { front: None, rest: BinaryHeap::new(), next_time: Nanos::NEVER, serial: 0 }
     }
 }
 
 impl Agenda {
     #[inline]
     pub fn next_time(&self) -> Nanos {
-        Nanos((self.first >> 64) as u64)
+        self.next_time
     }
 
     #[inline(always)]
@@ -60,27 +60,33 @@ impl Agenda {
     fn push(&mut self, time: Nanos, subject: u32) -> u32 {
         let serial = self.fresh_serial();
         let entry = u128::from(time.0) << 64 | u128::from(serial) << 32 | u128::from(subject);
-        if self.first == NONE {
-            self.first = entry;
+        if time >= self.next_time {
+            self.put_behind(entry);
         } else {
-            self.rest.push(Reverse(entry.max(self.first)));
-            self.first = entry.min(self.first);
+            self.next_time = time;
+            if let Some(displaced) = self.front.replace(entry) {
+                self.put_behind(displaced);
+            }
         }
         serial
     }
 
+    #[inline(never)]
+    fn put_behind(&mut self, entry: u128) {
+        self.rest.push(Reverse(entry));
+    }
+
+    /// Call only when [`Self::next_time`] has come.
     #[inline(always)]
     pub fn pop(&mut self) -> Timer {
-        let entry = std::mem::replace(&mut self.first, NONE);
-        if !self.rest.is_empty() {
-            self.refill();
-        }
+        let entry = self.front.take().unwrap_or_else(|| self.pop_behind());
+        self.next_time = self.rest.peek().map_or(Nanos::NEVER, |next| Nanos((next.0 >> 64) as u64));
         let (id, serial) = ((entry as u32 >> 1) as Id, (entry >> 32) as u32);
         if entry & 1 == 0 { Timer::Resume { id, serial } } else { Timer::Alarm { id } }
     }
 
     #[inline(never)]
-    fn refill(&mut self) {
-        self.first = self.rest.pop().map_or(NONE, |entry| entry.0);
+    fn pop_behind(&mut self) -> u128 {
+        self.rest.pop().expect("a timer is due").0
     }
 }

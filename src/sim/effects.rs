@@ -49,7 +49,7 @@ impl Sim<'_> {
         if phase == Phase::Halted {
             return self.end(task, Fate::LeftQueued);
         }
-        if runner != Runner::Caller && spec.is_stale(self.now - task.due) {
+        if runner != Runner::Caller && spec.is_stale(self.now - task.due()) {
             return self.end(task, Fate::Refused(Refusal::Discarded));
         }
         let thread = &mut self.threads[id];
@@ -154,8 +154,8 @@ impl Sim<'_> {
                 self.permit_moved(resource, next);
             }
             Effect::Fork { count } => thread.frame().cursor.forked(self.joins.open(id, count)),
-            Effect::Submit(mut child) => {
-                child.due = now;
+            Effect::Submit(child) => {
+                let child = child.due_at(now);
                 self.recorder.offer(child);
                 thread.state = State::Ready;
                 let child = thread.context.attach_to(child);

@@ -108,10 +108,10 @@ impl Schedule {
         }
     }
 
-    /// Gives the due times and classes of some requests, from number `first` on; none at the end.
+    /// Gives the numbers, due times and classes of some requests, from number `first` on; none at the end.
     /// Drawing them together lets the processor overlap the draws.
-    #[inline(never)]
-    pub fn draw_ahead(&mut self, seed: Seed, first: u64, mut arrive: impl FnMut(Nanos, u16)) {
+    #[inline(always)]
+    pub fn draw_ahead(&mut self, seed: Seed, first: u64, mut arrive: impl FnMut(u64, Nanos, u16)) {
         let requests = first..first + AHEAD;
         match self {
             Self::Paced { arrivals, stretches, mass } => {
@@ -123,7 +123,7 @@ impl Schedule {
                     };
                     while let Some(stretch) = stretches.last() {
                         if let Some(due) = stretch.reaches(reached) {
-                            arrive(due, stretch.mix.pick(seed, request));
+                            arrive(request, due, stretch.mix.pick(seed, request));
                             break;
                         }
                         reached = (reached - stretch.mass).max(0.0);
@@ -132,11 +132,10 @@ impl Schedule {
                 }
                 *mass = reached;
             }
-            Self::Burst(mix) => requests.for_each(|n| arrive(Nanos::ZERO, mix.pick(seed, n))),
+            Self::Burst(mix) => requests.for_each(|n| arrive(n, Nanos::ZERO, mix.pick(seed, n))),
             Self::Trace(rows) => {
-                requests
-                    .map_while(|n| rows.get(n as usize))
-                    .for_each(|row| arrive(row.at, row.class));
+                let rows = requests.map_while(|n| Some((n, rows.get(n as usize)?)));
+                rows.for_each(|(n, row)| arrive(n, row.at, row.class));
             }
             Self::None => {}
         }
@@ -173,7 +172,7 @@ mod tests {
         let mut schedule = Schedule::new(&Workload::of(load, vec![]));
         let mut all = Vec::new();
         for first in (0..200_000).step_by(AHEAD as usize) {
-            schedule.draw_ahead(Seed::new(1, 0), first, |due, _| all.push(due));
+            schedule.draw_ahead(Seed::new(1, 0), first, |_, due, _| all.push(due));
         }
         all
     }

@@ -122,7 +122,7 @@ impl Caller {
         let task = self.ahead[self.taken];
         self.taken += 1;
         match self.ahead.get(self.taken) {
-            Some(next) => self.upcoming = next.due,
+            Some(next) => self.upcoming = next.due(),
             None => self.draw_ahead(),
         }
         Some(task)
@@ -177,8 +177,8 @@ impl Caller {
     /// Ends the load early. Arrivals that were due by `now` can still be polled.
     pub fn cut_short(&mut self, now: Nanos) {
         self.end_at(now);
-        self.ahead.truncate(self.ahead.partition_point(|task| task.due <= now).max(self.taken));
-        self.upcoming = self.ahead.get(self.taken).map_or(Nanos::NEVER, |task| task.due);
+        self.ahead.truncate(self.ahead.partition_point(|task| task.due() <= now).max(self.taken));
+        self.upcoming = self.ahead.get(self.taken).map_or(Nanos::NEVER, |task| task.due());
     }
 
     #[inline]
@@ -189,19 +189,31 @@ impl Caller {
     /// Call once all that were drawn have been handed out.
     #[inline(never)]
     fn draw_ahead(&mut self) {
-        let last_due = self.ahead.last().map_or(Nanos::ZERO, |task| task.due);
+        let last_due = self.ahead.last().map_or(Nanos::ZERO, |task| task.due());
         // A burst ends when it begins, so a task due then is still part of the load.
         let (warmup, end) = (self.program.workload.warmup, self.end.max(Nanos(1)));
         let (ahead, first, mut allowance) = (&mut self.ahead, self.request, self.allowance);
+        let program = &*self.program;
         ahead.clear();
-        self.schedule.draw_ahead(self.program.seed, first, |due, class| {
-            if allowance > 0 && due < end {
-                ahead.push(Task::new(first + ahead.len() as u64, class, 0, due, due >= warmup));
-                allowance -= u64::from(due >= warmup);
-            }
-        });
+        self.schedule.draw_ahead(
+            program.seed,
+            first,
+            #[inline(always)]
+            |request, due, class| {
+                if allowance > 0 && due < end {
+                    ahead.push(program.draw_first_time(Task::new(
+                        request,
+                        class,
+                        0,
+                        due,
+                        due >= warmup,
+                    )));
+                    allowance -= u64::from(due >= warmup);
+                }
+            },
+        );
         (self.request, self.allowance, self.taken) = (first + ahead.len() as u64, allowance, 0);
-        self.upcoming = ahead.first().map_or(Nanos::NEVER, |task| task.due);
+        self.upcoming = ahead.first().map_or(Nanos::NEVER, |task| task.due());
         let is_trace_over =
             matches!(&self.schedule, Schedule::Trace(rows) if rows.len() as u64 == first);
         if ahead.is_empty() && (allowance == 0 || is_trace_over) {
@@ -225,7 +237,7 @@ impl Caller {
     }
 
     fn await_answer(&mut self, task: Task, attempt: u8) -> Task {
-        let deadline = task.due + self.program.workload.timeout_of(task.class().into(), false);
+        let deadline = task.due() + self.program.workload.timeout_of(task.class().into(), false);
         let slot = self.awaited.insert(Awaited { task, attempt, deadline, given_up: false });
         self.plan(deadline, Event::Timeout { slot });
         task.with_ticket(Some(Ticket(slot as u32)))
@@ -237,7 +249,7 @@ impl Caller {
             && !std::mem::replace(&mut awaited.given_up, true)
         {
             let awaited = *awaited;
-            let waited = deadline > awaited.task.due;
+            let waited = deadline > awaited.task.due();
             self.follow(awaited, deadline, Answer { succeeded: false, ran: waited });
         }
     }
@@ -245,7 +257,7 @@ impl Caller {
     /// Plans what the caller does after an outcome: try again, or think and go on.
     fn follow(&mut self, Awaited { task, attempt, .. }: Awaited, now: Nanos, answer: Answer) {
         let (workload, seed) = (&self.program.workload, self.program.seed);
-        let draw = |purpose| seed.draw(task.request, task.lineage(), purpose);
+        let draw = |purpose| seed.draw(task.request(), task.lineage(), purpose);
         let retry_at = (!answer.succeeded && attempt < workload.retries)
             .then(|| now + workload.backoff.sample(draw(Purpose::Backoff)));
         let ready_at = match &workload.load {
@@ -257,7 +269,7 @@ impl Caller {
         };
         match retry_at {
             Some(due) => {
-                let (request, class) = (task.request, task.class());
+                let (request, class) = (task.request(), task.class());
                 self.plan(due, Event::Retry { request, class, attempt: attempt + 1 });
             }
             None => self.plan(ready_at, Event::ClientReady),
@@ -290,7 +302,7 @@ mod tests {
     }
 
     fn due_millis(caller: &mut Caller) -> Vec<u64> {
-        std::iter::from_fn(|| caller.poll(Nanos::secs(9))).map(|t| t.due.0 / 1_000_000).collect()
+        std::iter::from_fn(|| caller.poll(Nanos::secs(9))).map(|t| t.due().0 / 1_000_000).collect()
     }
 
     #[test]

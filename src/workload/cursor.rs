@@ -1,8 +1,8 @@
 //! The one definition of what a step does. A cursor yields effects, and engines only perform them.
 
-use super::draw::{Draw, Purpose, descend};
+use super::draw::descend;
 use super::program::Op;
-use super::{MAX_NESTED_INCREMENTS, Nanos, Program, Task, Ticket};
+use super::{Distribution, MAX_NESTED_INCREMENTS, Nanos, Program, Task, Ticket};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
@@ -90,17 +90,23 @@ impl Cursor {
         match &program.ops[self.position as usize] {
             Op::End => Effect::Done(self.exit),
             Op::Sleep(time) if self.exit == Exit::Returned => {
-                self.position += 1;
-                Effect::Sleep(self.spend(time.sample(self.draw(program))))
+                Effect::Sleep(self.pass(program, time))
+            }
+            Op::Compute(time) if self.exit == Exit::Returned => {
+                Effect::Compute(self.pass(program, time))
             }
             _ => self.next_of_any_kind(program),
         }
     }
 
-    /// The draw for the op just passed.
+    /// Passes a step that takes time, and gives the time.
     #[inline(always)]
-    fn draw(&self, program: &Program) -> Draw {
-        program.seed.draw(self.task.request, self.task.lineage(), Purpose::Step(self.position - 1))
+    fn pass(&mut self, program: &Program, time: &Distribution) -> Nanos {
+        let drawn_ahead = self.task.take_first_time();
+        let time =
+            drawn_ahead.unwrap_or_else(|| time.sample(program.draw(self.task, self.position)));
+        self.position += 1;
+        self.spend(time)
     }
 
     #[inline(never)]
@@ -111,13 +117,12 @@ impl Cursor {
         loop {
             let position = self.position;
             self.position += 1;
-            let draw = || self.draw(program);
+            let draw = || program.draw(self.task, position);
             return match &program.ops[position as usize] {
-                Op::End | Op::Sleep(_) => {
+                Op::End | Op::Sleep(_) | Op::Compute(_) => {
                     self.position = position;
                     self.next(program)
                 }
-                Op::Compute(time) => Effect::Compute(self.spend(time.sample(draw()))),
                 Op::SleepIn { lane, time } => {
                     Effect::SleepIn { lane: *lane, time: self.spend(time.sample(draw())) }
                 }

@@ -1,6 +1,6 @@
 //! A workload compiled for one repeat: every class's steps as one flat list.
 
-use super::draw::Seed;
+use super::draw::{Draw, Purpose, Seed};
 use super::{
     Distribution, Increment, Load, Nanos, Resource, Scope, Step, Task, TraceRow, Workload,
 };
@@ -90,7 +90,7 @@ impl Program {
     #[inline]
     pub(super) fn row(&self, task: Task) -> Option<&TraceRow> {
         match &self.workload.load {
-            Load::Trace(rows) if !task.is_child() => rows.get(task.request as usize),
+            Load::Trace(rows) if !task.is_child() => rows.get(task.request() as usize),
             _ => None,
         }
     }
@@ -101,6 +101,24 @@ impl Program {
             Some(row) if row.timed => ROW_ENTRY,
             _ => self.entries[usize::from(task.class())],
         }
+    }
+
+    /// Draws the time of a request's first step, if it computes or sleeps. Drawn as the task
+    /// starts, that time would hold up the simulator's choice of its next event.
+    #[inline(always)]
+    pub(super) fn draw_first_time(&self, task: Task) -> Task {
+        let entry = self.entry(task);
+        match &self.ops[entry as usize] {
+            Op::Compute(time) | Op::Sleep(time) => {
+                task.with_first_time(time.sample(self.draw(task, entry)))
+            }
+            _ => task,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn draw(&self, task: Task, position: u32) -> Draw {
+        self.seed.draw(task.request(), task.lineage(), Purpose::Step(position))
     }
 
     fn compile(&mut self, steps: &[Step], scopes: &[Scope], register: usize) {
