@@ -103,13 +103,17 @@ fn open_pools(shared: &Arc<Shared>) -> Result<(), String> {
 
 fn start_load(shared: &Arc<Shared>, threads: &mut Vec<JoinHandle<()>>) -> Result<(), String> {
     type Role = (&'static str, fn(&Seat));
-    let (first, others): (Role, Role) = match shared.plan.via {
-        Via::Direct => (("submitter", Seat::pace), ("submitter", Seat::pace)),
-        Via::Redis => (("producer", Seat::produce), ("consumer", Seat::consume)),
+    let count = shared.plan.submitters as usize;
+    let mut roles: Vec<Role> = match shared.plan.via {
+        Via::Direct if shared.pacer.has_stand_in => vec![("stand-in", Seat::stand_in)],
+        Via::Direct => vec![("submitter", Seat::pace); count - 1],
+        Via::Redis => vec![("consumer", Seat::consume); count],
     };
-    let other_count = shared.plan.submitters - u32::from(shared.plan.via == Via::Direct);
-    let roles = (0..other_count).map(|_| (others, false)).chain([(first, true)]);
-    for ((name, role), starts_clock) in roles {
+    roles.push(match shared.plan.via {
+        Via::Direct => ("submitter", Seat::pace),
+        Via::Redis => ("producer", Seat::produce),
+    });
+    for (left, (name, role)) in (0..roles.len()).rev().zip(roles) {
         let builder = thread::Builder::new().name(name.into()).stack_size(shared.stack_size(0));
         let shared = shared.clone();
         let body = move || {
@@ -117,8 +121,8 @@ fn start_load(shared: &Arc<Shared>, threads: &mut Vec<JoinHandle<()>>) -> Result
                 os::favour_this_thread();
             }
             let seat = Seat::new(shared, None, Context::EMPTY);
-            // The thread that starts the clock is awake for the first task.
-            if starts_clock {
+            // The last thread starts the clock, so that it is awake for the first task.
+            if left == 0 {
                 seat.let_others_settle();
                 seat.shared.clock.start();
                 seat.shared.submitters.rouse();

@@ -50,6 +50,7 @@ mod clocks {
 
 #[cfg(target_os = "linux")]
 mod platform {
+    use super::Nanos;
     pub use super::clocks::{process_cpu_time, thread_cpu_time};
 
     /// Keeps this thread, and those that it starts, to the first `cores` CPUs that it may use.
@@ -75,21 +76,17 @@ mod platform {
         unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1 as libc::c_ulong) };
     }
 
-    fn niceness() -> i32 {
-        // SAFETY: it takes only integers. On Linux, process 0 is the calling thread.
-        unsafe { libc::getpriority(libc::PRIO_PROCESS, 0) }
-    }
-
-    /// Asks for the shortest time slice, so that this thread preempts others when it wakes.
-    /// It needs no privilege, is not inherited, and is ignored before Linux 6.12.
-    pub fn favour_this_thread() {
+    /// It needs no privilege, and is not inherited. Linux ignores the slice before 6.12.
+    fn schedule(niceness: i32, slice: Nanos) {
+        // SAFETY: it takes only integers.
+        let main = unsafe { libc::getpriority(libc::PRIO_PROCESS, std::process::id()) };
         let attributes = libc::sched_attr {
             size: size_of::<libc::sched_attr>() as u32,
             sched_policy: libc::SCHED_OTHER as u32,
             sched_flags: libc::SCHED_FLAG_RESET_ON_FORK as u64,
-            sched_nice: niceness(),
+            sched_nice: main + niceness,
             sched_priority: 0,
-            sched_runtime: 100_000,
+            sched_runtime: slice.0,
             sched_deadline: 0,
             sched_period: 0,
         };
@@ -97,13 +94,20 @@ mod platform {
         unsafe { libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0) };
     }
 
-    /// Puts this thread a little below the main one, however many others passed that on to it.
+    /// Asks for the shortest time slice, so that this thread preempts others when it wakes.
+    pub fn favour_this_thread() {
+        schedule(0, Nanos::micros(100));
+    }
+
+    /// Puts this thread a little below the pacer. A slice ends only at a tick, and the usual 3 ms
+    /// is rounded to match: a thread that overruns its slice leaves the others so far behind that
+    /// they go before the pacer.
     pub fn yield_to_pacer() {
-        // SAFETY: both take only integers.
-        unsafe {
-            let main = libc::getpriority(libc::PRIO_PROCESS, std::process::id());
-            libc::setpriority(libc::PRIO_PROCESS, 0, main + 5);
-        }
+        let mut tick = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the call writes one `timespec`, and is given one.
+        unsafe { libc::clock_getres(libc::CLOCK_MONOTONIC_COARSE, &raw mut tick) };
+        let slice = Nanos::millis(3).0.next_multiple_of((tick.tv_nsec as u64).max(1));
+        schedule(5, Nanos(slice) - Nanos::micros(100));
     }
 
     /// How many threads with such stacks the process can hold. Past its limits on mappings or on

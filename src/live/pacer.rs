@@ -13,6 +13,8 @@ use crate::workload::{Caller, Load, Nanos, Program, Task, Ticket};
 
 /// A sleep ends some tens of microseconds late, so it is cut this short and the rest is spun.
 const SPIN: Nanos = Nanos::micros(80);
+/// How late a task must be before the stand-in takes it.
+const STAND_IN_AFTER: Nanos = Nanos::micros(400);
 /// How often a submitter looks again at a pool whose queue is at the limit.
 const FLOOD_POLL: Nanos = Nanos::millis(1);
 
@@ -25,6 +27,11 @@ pub struct Pacer {
     /// How many overdue tasks to take at once: one, if a submitter can be held up with them.
     batch: usize,
     spin: Nanos,
+    /// When workers want every core, the kernel now and then passes a waking thread over for
+    /// some milliseconds. It seldom does so to two, so a second thread covers for the submitter.
+    pub has_stand_in: bool,
+    /// Held by the one of those two that is submitting.
+    submitting: Mutex<()>,
     /// CPU time that is ours and not the pool's.
     pub spun: AtomicU64,
     /// When a submitter last came back from running a task or from being blocked.
@@ -38,12 +45,21 @@ impl Pacer {
         let never_holds =
             |pool: &&Pool| matches!(pool.rules.reject, Reject::Abort | Reject::Discard);
         let takes_batches = plan.submitters == 1 && pools.iter().all(never_holds);
+        let has_spare_core = has_a_core_to_spare(plan);
+        let is_paced = matches!(plan.workload.load, Load::Open { .. } | Load::Trace(_));
+        let may_crowd = pools.iter().any(|pool| pool.reachable_threads() > plan.machine.cores);
         Self {
             caller: Mutex::new(Caller::new(program)),
             changed: Condvar::new(),
             turn: Mutex::new(()),
             batch: if takes_batches { 128 } else { 1 },
-            spin: if has_a_core_to_spare(plan) { SPIN } else { Nanos::ZERO },
+            spin: if has_spare_core { SPIN } else { Nanos::ZERO },
+            has_stand_in: takes_batches
+                && is_paced
+                && may_crowd
+                && !has_spare_core
+                && computes(plan),
+            submitting: Mutex::new(()),
             spun: AtomicU64::new(0),
             stall_ended: AtomicU64::new(0),
             excused_until: AtomicU64::new(0),
@@ -99,8 +115,33 @@ impl Seat {
             fetch(tasks, pacer.batch)
         };
         while fetch_in_turn(&mut tasks) {
+            let _alone = pacer.has_stand_in.then(|| lock(&pacer.submitting));
             self.submit_all(&mut tasks);
         }
+    }
+
+    /// The stand-in's whole life.
+    pub fn stand_in(&self) {
+        let (pacer, mut tasks) = (&self.shared.pacer, Vec::new());
+        while self.crew().phase() != Phase::Halted {
+            let due = pacer.caller().next_due();
+            if self.park(due + STAND_IN_AFTER) {
+                continue;
+            }
+            match pacer.submitting.try_lock() {
+                Ok(_alone) => {
+                    self.take_due(&mut pacer.caller(), self.now(), &mut tasks, pacer.batch);
+                    self.submit_all(&mut tasks);
+                }
+                Err(_) => _ = self.park(self.now() + STAND_IN_AFTER),
+            }
+        }
+    }
+
+    /// They are recorded under the caller's lock, so that the watchdog never misses one.
+    fn take_due(&self, caller: &mut Caller, now: Nanos, tasks: &mut Vec<Task>, most: usize) {
+        tasks.extend(std::iter::from_fn(|| caller.poll(now)).take(most));
+        self.record_offers(tasks, now);
     }
 
     /// Waits for tasks to fall due and takes up to `most`. Says false once the run has stopped.
@@ -110,9 +151,7 @@ impl Seat {
         while self.crew().phase() != Phase::Halted {
             let (now, due) = (self.now(), caller.next_due());
             if due <= now {
-                tasks.extend(std::iter::from_fn(|| caller.poll(now)).take(most));
-                // Under the caller's lock, so that the watchdog never sees a task that is nowhere.
-                self.record_offers(tasks, now);
+                self.take_due(&mut caller, now, tasks, most);
                 if !tasks.is_empty() {
                     return true;
                 }
@@ -168,13 +207,10 @@ impl Seat {
     pub fn abandon_unsent(&self, end: Nanos) {
         let mut tasks = Vec::new();
         loop {
-            let mut caller = self.shared.pacer.caller();
-            tasks.extend(std::iter::from_fn(|| caller.poll(end)).take(1024));
-            drop(caller);
+            self.take_due(&mut self.shared.pacer.caller(), end, &mut tasks, 1024);
             if tasks.is_empty() {
                 return;
             }
-            self.record_offers(&tasks, end);
             tasks.drain(..).for_each(|task| self.drop_task(task, Fate::Unsent));
         }
     }
