@@ -109,10 +109,26 @@ public final class Replay {
     }
   }
 
+  /**
+   * With every core busy, an ordinary thread submits up to a few milliseconds late, which would be
+   * measured as the pool's latency. Without the privilege for this, it stays ordinary.
+   */
+  private static void favourThisThread() throws InterruptedException {
+    try {
+      String id = Files.readSymbolicLink(Path.of("/proc/thread-self")).getFileName().toString();
+      new ProcessBuilder("chrt", "--reset-on-fork", "--fifo", "--pid", "1", id).start().waitFor();
+    } catch (IOException unavailable) {
+      System.err.println("The submitter keeps its priority: " + unavailable.getMessage());
+    }
+  }
+
   private static String replay(Pool pool, List<Task> trace) throws InterruptedException {
     Census census = new Census();
     ExecutorService executor = pool.open(census);
     long[] finishes = new long[trace.size()]; // 0 for a task that never ran
+    if (trace.stream().anyMatch(task -> task.cpu > 0)) {
+      favourThisThread();
+    }
     long origin = System.nanoTime();
     for (int i = 0; i < finishes.length; i++) {
       int number = i;
