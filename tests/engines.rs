@@ -351,3 +351,14 @@ fn a_closed_loop_of_tasks_that_take_no_time_ends() {
         simulate("--clients 4 --cpu 0 --duration 10s").iter().all(|row| row.num("completed") > 0.0)
     );
 }
+
+#[test]
+fn every_kind_lets_its_threads_go_after_a_shutdown() {
+    let load = "--rate 100 --arrivals even --sleep 1ms --duration 1s --warmup 0 --set load.shutdown_at=50ms";
+    both_give(
+        "",
+        &format!("{load} --pool fixed --pool work-stealing --pool rayon --pool tokio-blocking"),
+        "threads_end",
+        &[0],
+    );
+}

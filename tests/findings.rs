@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{poolbench, run_profile};
+use common::{poolbench, poolbench_with, run_profile};
 
 #[track_caller]
 fn raised_by(finding: &str, profile: &str, shared: &str, [case, near_miss]: [&str; 2]) {
@@ -92,9 +92,9 @@ fn no_recovery() {
     let spike = "load.stage = [
                      { duration = '10s', rate = 80 },
                      { duration = '5s', rate = 300 },
-                     { duration = '20s', rate = 80 },
+                     { duration = '20s', rate = 88 },
                  ]";
-    raised_by("no-recovery", spike, "--sleep 10ms --pool single", ["", "--duration 100s"]);
+    raised_by("no-recovery", spike, "--sleep 10ms --pool single", ["", "--duration 200s"]);
 }
 
 #[test]
@@ -119,4 +119,55 @@ fn lagging() {
     let args = "run --pool single:queue=1,reject=discard --cpu 0 --tasks 1000000 --format csv";
     assert!(poolbench(args).rows()[0].has("lagging"));
     assert!(!poolbench(&format!("{args} --engine sim")).rows()[0].has("lagging"));
+}
+
+#[test]
+fn overloaded_sees_side_pools_hand_offs_and_spikes_in_traces() {
+    let mail = "side_pool.mail.kind = 'single'
+                task.order.steps = [{ submit = 'send' }]
+                task.send = { weight = 0, on = 'mail', sleep = '15ms' }";
+    raised_by("overloaded", mail, "--pool fixed", ["--rate 100", "--rate 60"]);
+    poolbench_with(mail, "run - --engine sim --rate 100").expect(0, "in the side pool `mail`");
+    raised_by("overloaded", "", "--pool fixed:2,queue=0 --sleep 20ms", ["--rate 200", "--rate 30"]);
+    let trace = poolbench("trace bursty").stdout;
+    for (threads, is_overloaded) in [(8, true), (24, false)] {
+        let args =
+            format!("run --engine sim --trace /dev/stdin --pool fixed:{threads} --format csv");
+        assert_eq!(poolbench_with(&trace, &args).rows()[0].has("overloaded"), is_overloaded);
+    }
+}
+
+#[test]
+fn overloaded_is_raised_live_when_a_count_ends_the_load() {
+    let args = "run --rate 1000 --tasks 100 --sleep 5ms --pool single --format csv";
+    assert!(poolbench(args).rows()[0].has("overloaded"));
+}
+
+#[test]
+fn tasks_that_a_stage_makes_longer_are_no_backlog() {
+    for change in
+        ["slow = { quick = 50 }", "weights = { quick = 0, long = 1 }", "stall = ['quick']"]
+    {
+        let profile = format!(
+            "task = {{ quick.sleep = '10ms', long = {{ sleep = '500ms', weight = 0 }} }}
+             load.stage = [{{ duration = '5s', rate = 100 }}, {{ duration = '3s', {change} }}]"
+        );
+        raised_by("overloaded", &profile, "", ["--pool fixed:20", "--pool fixed:400"]);
+    }
+}
+
+#[test]
+fn an_exhausted_resource_is_blamed_though_workers_wait_only_briefly() {
+    let pooled = "resource.db = { permits = 2, timeout = '20ms' }
+                  task.t.steps = [{ sleep = '200ms' }, { hold = 'db', steps = [{ sleep = '20ms' }] }]";
+    raised_by("resource-bound", pooled, "--pool fixed:64", ["--rate 200", "--rate 10"]);
+    let patient = "run - --engine sim --pool fixed:32 --rate 200 --set resource.db.timeout=1h";
+    poolbench_with(pooled, patient).expect(0, "Try more permits for `db`, or less load");
+}
+
+#[test]
+fn a_shutdown_counts_the_tasks_of_the_warmup_too() {
+    let load = "--rate 1 --arrivals even --sleep 10s --warmup 20s --set load.shutdown_at=500ms";
+    poolbench(&format!("run --engine sim {load} --pool fixed:20,shutdown=now"))
+        .expect(0, "10 interrupted");
 }

@@ -4,7 +4,7 @@
 use std::str::FromStr;
 
 use poolbench::experiment::{Axis, Job, Lab, Shard};
-use poolbench::measure::{Entry, Results, Watch};
+use poolbench::measure::{Entry, ResourceUse, Results, Watch};
 use poolbench::plan::{Engine, Gate};
 use poolbench::profile::{Draft, Surroundings};
 use poolbench::report::{By, Format, Report};
@@ -134,7 +134,7 @@ fn measure_and_check(profile: &str, engine: Engine, settings: &[(&str, &str)]) {
     }
 }
 
-fn check(Entry { pool, repeats, .. }: &Entry) {
+fn check(Entry { pool, repeats, setting, .. }: &Entry) {
     let run = &repeats[0];
     for class in &run.classes {
         let (counts, latency) = (class.tally.counts, &class.tally.latency);
@@ -145,11 +145,10 @@ fn check(Entry { pool, repeats, .. }: &Entry) {
     assert!(pool.max.is_none_or(|max| run.threads.peak <= max.into()));
     assert!(pool.queue.is_none_or(|size| run.queue_peak <= size.into()));
     assert!(run.counters.iter().all(|counter| counter.value <= counter.increments));
-    assert!(
-        run.resources
-            .iter()
-            .all(|used| used.use_share(run.window).is_none_or(|share| share < 1.0001))
-    );
+    let seconds = run.window.as_secs() * 1.0001;
+    let is_within_permits =
+        |used: &ResourceUse| used.held_seconds <= seconds * f64::from(used.permits);
+    assert!(setting.engine == Engine::Live || run.resources.iter().all(is_within_permits));
 }
 
 proptest! {

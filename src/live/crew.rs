@@ -26,7 +26,7 @@ impl Crew {
     pub fn phase(&self) -> Phase {
         const PHASES: [Phase; 4] =
             [Phase::Running, Phase::Draining, Phase::Interrupted, Phase::Halted];
-        PHASES[usize::from(self.phase.load(Ordering::Acquire)) % PHASES.len()]
+        PHASES[usize::from(self.phase.load(Ordering::SeqCst)) % PHASES.len()]
     }
 
     /// Says whether the phase is new. Its members notice at their next step, or at [`Self::rouse`].
@@ -34,7 +34,7 @@ impl Crew {
         if phase == Phase::Halted {
             self.halted_at.fetch_min(now.0, Ordering::Relaxed);
         }
-        self.phase.fetch_max(phase as u8, Ordering::AcqRel) < phase as u8
+        self.phase.fetch_max(phase as u8, Ordering::SeqCst) < phase as u8
     }
 
     pub fn rouse(&self) {

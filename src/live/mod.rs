@@ -7,9 +7,12 @@ mod os;
 mod pacer;
 mod pools;
 mod redis;
+mod resources;
 mod seat;
 mod shared;
+mod submit;
 mod watchdog;
+mod worker;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -22,7 +25,7 @@ use pools::lock;
 pub use redis::Server;
 use redis::Store;
 use seat::Seat;
-use shared::{Backend, Shared};
+use shared::{Backend, LivePool, Shared};
 use watchdog::Observed;
 
 use crate::measure::{CounterTally, Run, Watch};
@@ -91,7 +94,7 @@ fn open_pools(shared: &Arc<Shared>) -> Result<(), String> {
     for (index, pool) in shared.pools.iter().enumerate() {
         match &pool.backend {
             Backend::Ours(ours) => {
-                while ours.prestart() && seat::start_worker(shared, index, None) {}
+                while ours.prestart() && worker::start_worker(shared, index, None) {}
             }
             Backend::Stealing(_) => {}
             Backend::Rayon(rayon) => rayon.open(shared, index)?,
@@ -150,6 +153,7 @@ impl Seat {
 fn stop(seat: &Seat, submitters: Vec<JoinHandle<()>>, end: Nanos) {
     let shared = &seat.shared;
     lock(&shared.census).stop(end);
+    shared.resources.iter().for_each(|resource| lock(resource).1.stop(end));
     shared.pacer.caller().cut_short(end);
     let crews = shared.pools.iter().map(|pool| &pool.crew);
     crews.chain([&shared.submitters]).for_each(|crew| _ = crew.enter(Phase::Halted, end));
@@ -159,21 +163,10 @@ fn stop(seat: &Seat, submitters: Vec<JoinHandle<()>>, end: Nanos) {
     submitters.into_iter().for_each(|thread| _ = thread.join());
     let close_pools =
         || (0..shared.pools.len()).for_each(|pool| watchdog::close(shared, pool, end));
-    let is_foreign =
-        |pool: &&shared::LivePool| matches!(pool.backend, Backend::Rayon(_) | Backend::Tokio(_));
     close_pools();
-    while shared.pools.iter().filter(is_foreign).any(|pool| pool.backlog.observe() > 0) {
-        thread::sleep(Duration::from_millis(1));
-    }
-    for pool in &shared.pools {
-        match &pool.backend {
-            Backend::Rayon(rayon) => rayon.close(),
-            Backend::Tokio(tokio) => tokio.close(),
-            _ => {}
-        }
-    }
     // Each thread holds the run until its last moment. The other two holders are ours.
-    while Arc::strong_count(shared) > 2 {
+    while !shared.pools.iter().all(LivePool::close_tokio_if_empty) || Arc::strong_count(shared) > 2
+    {
         thread::sleep(Duration::from_micros(200));
     }
     // A worker may have submitted a child as it halted.

@@ -260,6 +260,13 @@ impl LivePool {
         }
     }
 
+    /// tokio drops what is queued when it closes, with nobody to count it. Says false if it is
+    /// still open for that reason.
+    pub fn close_tokio_if_empty(&self) -> bool {
+        let Backend::Tokio(tokio) = &self.backend else { return true };
+        (self.backlog.observe() == 0).then(|| tokio.close()).is_some()
+    }
+
     /// Call after submitting: a queue is at its longest then.
     pub fn note_queue(&self) {
         if !matches!(self.backend, Backend::Ours(_)) {

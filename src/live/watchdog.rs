@@ -73,7 +73,8 @@ pub fn watch(seat: &Seat, watch: &Watch) -> Observed {
 
         let is_sent = now >= load_end && next_due == Nanos::NEVER;
         if is_sent {
-            lock(&shared.census).load_ended(load_end);
+            let shards = shared.shards.iter().map(|shard| &shard.recorder);
+            shards.chain([&shared.census]).for_each(|recorder| lock(recorder).load_ended(load_end));
         }
         let is_unfed = next_due == Nanos::NEVER || next_due + POLL.times(still.into()) < now + POLL;
         let may_end = now >= load_end || load_end == Nanos::NEVER && is_unfed;
@@ -150,6 +151,9 @@ fn shut_down_if_due(shared: &Shared, now: Nanos) -> Nanos {
         if pool.crew.enter(phase, now) {
             close(shared, index, now);
         }
+        if phase > Phase::Running {
+            pool.close_tokio_if_empty();
+        }
         until
     });
     next_changes.fold(Nanos::NEVER, Nanos::min)
@@ -178,7 +182,8 @@ pub fn close(shared: &Shared, index: usize, now: Nanos) {
                 end(task, Fate::LeftQueued);
             }
         }
-        Backend::Rayon(_) | Backend::Tokio(_) => {}
+        Backend::Rayon(rayon) => rayon.close(),
+        Backend::Tokio(_) => {}
     }
     if is_cut {
         pool.crew.rouse();

@@ -75,6 +75,11 @@ impl ResourceMeter {
         self.held.set(now, permits.into());
     }
 
+    /// The run ends now, however long its threads take to give their permits back.
+    pub fn stop(&mut self, now: Nanos) {
+        self.held.window.end = self.held.window.end.min(now);
+    }
+
     /// A wait has ended, whether or not with a permit.
     pub fn waited(&mut self, task: Task, time: Nanos, timed_out: bool) {
         if task.is_measured() {

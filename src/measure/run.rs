@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Fine, Tally, Timeline};
 use crate::plan::FindingId;
-use crate::workload::Nanos;
+use crate::workload::{Nanos, Program, Step};
 
 /// Unless it says otherwise, a figure covers the measured time.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -29,8 +29,6 @@ pub struct Run {
     pub stalls: Fine,
     pub threads: Threads,
     pub queue_peak: u64,
-    /// The requests that had not ended when the load did.
-    pub backlog: u64,
     #[serde(rename = "cpu_ns")]
     pub cpu: Nanos,
     #[serde(rename = "throttled_ns")]
@@ -98,7 +96,7 @@ pub struct ListUse {
     pub left: u64,
 }
 
-/// What became of tasks, children too, from the shutdown on.
+/// What became of all tasks, children and the warm-up's too, from the shutdown on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ShutdownTally {
     pub finished: u64,
@@ -108,6 +106,15 @@ pub struct ShutdownTally {
 }
 
 impl CounterTally {
+    pub fn new(program: &Program, counter: usize, increments: u64, value: u64) -> Self {
+        let is_ours =
+            |step: &Step| matches!(step, Step::Increment { counter: c, .. } if *c == counter);
+        let classes = program.workload.classes.iter();
+        let classes = classes.filter(|class| class.all_steps().into_iter().any(is_ours));
+        let name = program.workload.counters[counter].clone();
+        Self { name, classes: classes.map(|class| class.name.clone()).collect(), increments, value }
+    }
+
     pub fn lost(&self) -> u64 {
         self.increments.saturating_sub(self.value)
     }
@@ -116,8 +123,8 @@ impl CounterTally {
 impl ResourceUse {
     /// The share of its permits that were held, on average over `window`.
     pub fn use_share(&self, window: Nanos) -> Option<f64> {
-        (window > Nanos::ZERO)
-            .then(|| self.held_seconds / window.as_secs() / f64::from(self.permits))
+        let share = self.held_seconds / window.as_secs() / f64::from(self.permits);
+        (window > Nanos::ZERO).then_some(share.min(1.0))
     }
 }
 
@@ -145,7 +152,6 @@ impl Run {
             busy: self.threads.busy + other.threads.busy,
         };
         self.queue_peak = self.queue_peak.max(other.queue_peak);
-        self.backlog += other.backlog;
         self.cpu += other.cpu;
         self.throttled += other.throttled;
         self.frozen = self.frozen.max(other.frozen);

@@ -121,6 +121,8 @@ pub struct Tally {
     pub latency: Timing,
     pub wait: Timing,
     pub service: Timing,
+    /// Those that had not ended when the load did, the warm-up's too.
+    pub backlog: u64,
     pub caller_ran: u64,
     pub context_errors: u64,
     /// The service given to tasks after their callers had given up.
@@ -133,6 +135,7 @@ impl Tally {
         self.latency.merge(&other.latency);
         self.wait.merge(&other.wait);
         self.service.merge(&other.service);
+        self.backlog += other.backlog;
         self.caller_ran += other.caller_ran;
         self.context_errors += other.context_errors;
         self.expired_work.merge(&other.expired_work);

@@ -136,12 +136,7 @@ fn check(field: &Field, workload: &Workload) -> Result<(), (&'static str, String
     const BURST: &str = "`tasks` alone is one burst, all due at once";
     let (load, warmup) = (&workload.load, workload.warmup);
     let is_burst = matches!(load, Load::Burst);
-    let weighs = |stage: &Stage| {
-        let weight = |(index, class): (usize, &Class)| {
-            stage.weights.iter().find(|(of, _)| *of == index).map_or(class.weight, |(_, w)| *w)
-        };
-        workload.classes.iter().enumerate().map(weight).any(|weight| weight > 0.0)
-    };
+    let weighs = |stage: &Stage| workload.weights_in(stage).iter().any(|weight| *weight > 0.0);
     let (key, cause) = match load {
         _ if field.has("think") && !matches!(load, Load::Closed { .. }) => {
             ("think", "`think` needs `clients`".into())

@@ -60,7 +60,7 @@ fn resource(used: &ResourceUse, run: &Run) -> Option<String> {
     Some(format!(
         "`{}`: {} of {} in use; wait {} on average, {} at p99{timeouts}",
         used.name,
-        percent(used.use_share(run.window)?.min(1.0)),
+        percent(used.use_share(run.window)?),
         plural(used.permits.into(), "permit"),
         used.wait.mean()?,
         used.wait.percentile(0.99)?

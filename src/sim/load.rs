@@ -23,8 +23,8 @@ impl List {
 impl Sim<'_> {
     #[inline(always)]
     fn can_submit(&self) -> bool {
-        let is_flooded = || self.pools.iter().any(|pool| pool.queued() >= limits::QUEUED);
-        !self.free_submitters.is_empty() && !(self.may_flood && is_flooded())
+        let has_room = || self.pools.iter().all(|pool| pool.queued() < limits::QUEUED);
+        !self.free_submitters.is_empty() && (!self.may_flood || has_room())
     }
 
     /// The consumer stops with the pool, so a shutdown leaves the rest in the list.

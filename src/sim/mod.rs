@@ -6,6 +6,7 @@ mod effects;
 mod ending;
 mod load;
 mod pools;
+mod resources;
 mod stealing;
 mod thread;
 

@@ -1,6 +1,6 @@
 //! A model of `work-stealing` and `rayon`: a deque for each worker, and queues for outsiders.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use super::Id;
 use crate::plan::{Kind, Pool};
@@ -21,9 +21,9 @@ pub struct Stealing {
     deques: Vec<(VecDeque<Task>, bool)>,
     /// The workers whose deques may hold something.
     victims: VecDeque<Id>,
-    idle: Vec<Id>,
+    idle: BTreeSet<Id>,
     /// Workers asleep in a join, who would take on other work.
-    helpers: Vec<Id>,
+    helpers: BTreeSet<Id>,
     queued: usize,
     queue_peak: usize,
 }
@@ -71,7 +71,13 @@ impl Stealing {
             self.threads += 1;
             return Admission::QueuedAlone;
         }
-        Admission::Queued(self.idle.pop().or_else(|| self.helpers.pop_if(|_| may_help)))
+        // rayon wakes the first of its threads that is asleep, whether idle or in a join.
+        let helper = self.helpers.first().filter(|_| may_help);
+        let goes_first =
+            |helper| self.idle.first().is_none_or(|idle| self.is_rayon && helper < idle);
+        let sleepers =
+            if helper.is_some_and(goes_first) { &mut self.helpers } else { &mut self.idle };
+        Admission::Queued(sleepers.pop_first())
     }
 
     pub fn next(&mut self, id: Id) -> Assignment<Task, Id> {
@@ -83,7 +89,7 @@ impl Stealing {
             self.threads -= 1;
             Assignment::Exit
         } else {
-            self.idle.push(id);
+            self.idle.insert(id);
             Assignment::Idle(Nanos::NEVER)
         }
     }
@@ -111,19 +117,17 @@ impl Stealing {
     }
 
     pub fn offer_help(&mut self, id: Id) {
-        self.helpers.push(id);
+        self.helpers.insert(id);
     }
 
     pub fn withdraw_help(&mut self, id: Id) {
-        if let Some(place) = self.helpers.iter().rposition(|&helper| helper == id) {
-            self.helpers.remove(place);
-        }
+        self.helpers.remove(&id);
     }
 
     /// Returns the idle workers, to be woken.
     pub fn shut_down(&mut self) -> Vec<Id> {
         self.shut_down = true;
-        std::mem::take(&mut self.idle)
+        std::mem::take(&mut self.idle).into_iter().collect()
     }
 
     pub fn take_queue(&mut self) -> VecDeque<Task> {

@@ -14,11 +14,8 @@ const AHEAD: u64 = 128;
 pub(super) struct Mix(Vec<(f64, u16)>);
 
 impl Mix {
-    pub fn new(workload: &Workload, overrides: &[(usize, f64)]) -> Self {
-        let mut weights: Vec<f64> = workload.classes.iter().map(|class| class.weight).collect();
-        for &(class, weight) in overrides {
-            weights[class] = weight;
-        }
+    pub fn new(workload: &Workload, stage: &Stage) -> Self {
+        let weights = workload.weights_in(stage);
         let total: f64 = weights.iter().sum();
         let mut reached = 0.0;
         let present = (0..).zip(weights).filter(|(_, weight)| *weight > 0.0);
@@ -102,7 +99,7 @@ impl Schedule {
                 stretches: stretches(workload, stages),
                 mass: if *arrivals == Arrivals::Even { -1.0 } else { 0.0 },
             },
-            Load::Burst => Self::Burst(Mix::new(workload, &[])),
+            Load::Burst => Self::Burst(Mix::new(workload, &Stage::default())),
             Load::Trace(rows) => Self::Trace(rows.clone()),
             Load::Closed { .. } => Self::None,
         }
@@ -145,7 +142,7 @@ impl Schedule {
 fn stretches(workload: &Workload, stages: &[Stage]) -> Vec<Stretch> {
     let Some(first) = stages.first() else { return Vec::new() };
     let mut rate = if first.ramp { 0.0 } else { first.rate };
-    let mix = |stage: &Stage| Mix::new(workload, &stage.weights);
+    let mix = |stage: &Stage| Mix::new(workload, stage);
     let mut all = vec![Stretch::new(Nanos::ZERO, workload.warmup, (rate, rate), mix(first))];
     let mut start = workload.warmup;
     for stage in stages {

@@ -9,7 +9,7 @@ use slab::Slab;
 
 use super::arrivals::{Mix, Schedule};
 use super::draw::{Purpose, descend};
-use super::{Load, Nanos, Program, Task, Ticket};
+use super::{Load, Nanos, Program, Stage, Task, Ticket};
 
 /// What a caller hears of its task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,7 +70,7 @@ impl Caller {
         let workload = &program.workload;
         let mut caller = Self {
             schedule: Schedule::new(workload),
-            client_mix: Mix::new(workload, &[]),
+            client_mix: Mix::new(workload, &Stage::default()),
             upcoming: Nanos::NEVER,
             taken: 0,
             ahead: Vec::new(),
@@ -279,7 +279,7 @@ impl Caller {
 
 #[cfg(test)]
 mod tests {
-    use super::super::{Arrivals, Distribution, Stage, Workload};
+    use super::super::{Arrivals, Distribution, Workload};
     use super::*;
 
     const DONE: Answer = Answer { succeeded: true, ran: true };

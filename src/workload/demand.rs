@@ -1,7 +1,7 @@
 //! What a task costs on average, worked out from its steps.
 
 use super::caller::PAUSE_AFTER_NO_RUN;
-use super::{Class, Load, Nanos, Step, Workload};
+use super::{Class, Load, Nanos, Scope, Stage, Step, Workload};
 
 /// The mean cost of one task together with all that it submits.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -70,7 +70,10 @@ impl Workload {
 
     /// The demand of each class when it arrives as a request.
     pub fn demands(&self) -> Vec<Demand> {
-        let own: Vec<Demand> = self.classes.iter().map(Class::own_demand).collect();
+        self.with_children(self.classes.iter().map(Class::own_demand).collect())
+    }
+
+    fn with_children(&self, own: Vec<Demand>) -> Vec<Demand> {
         let submits: Vec<Vec<_>> = self.classes.iter().map(|c| c.submits().collect()).collect();
         let deepest = submits.iter().flatten().filter_map(|submit| submit.2).max();
         let order = self.children_first().unwrap_or_default();
@@ -116,6 +119,17 @@ impl Workload {
         requests * demand.tasks
     }
 
+    /// The demand of the average request while a stage lasts. A stall makes its sleep endless.
+    pub fn mean_demand_in(&self, stage: &Stage) -> Demand {
+        let factor =
+            |scope| stage.slow.iter().filter(|slow| slow.0 == scope).map(|slow| slow.1).product();
+        let own = self.classes.iter().enumerate().map(|(index, class)| Demand {
+            sleep: sleep_under(&class.steps, factor(Scope::Class(index)), &factor),
+            ..class.own_demand()
+        });
+        weighted_mean(self.with_children(own.collect()).into_iter().zip(self.weights_in(stage)))
+    }
+
     /// The demand of the average request: by the classes' weights, or over a trace's rows.
     pub fn mean_demand(&self) -> Demand {
         let demands = self.demands();
@@ -127,6 +141,19 @@ impl Workload {
             _ => weighted_mean(demands.into_iter().zip(self.classes.iter().map(|c| c.weight))),
         }
     }
+}
+
+/// The mean sleep of these steps, where `factor` says how much each resource slows it further.
+fn sleep_under(steps: &[Step], slowed: f64, factor: &impl Fn(Scope) -> f64) -> Nanos {
+    let sleep = |step: &Step| match step {
+        Step::Sleep(time) if !time.is_zero() => Nanos::round(time.mean().as_f64() * slowed),
+        Step::Hold { resource, steps } => {
+            sleep_under(steps, slowed * factor(Scope::Resource(*resource)), factor)
+        }
+        Step::Increment { steps, .. } => sleep_under(steps, slowed, factor),
+        _ => Nanos::ZERO,
+    };
+    steps.iter().map(sleep).sum()
 }
 
 fn weighted_mean(demands: impl Iterator<Item = (Demand, f64)>) -> Demand {

@@ -154,6 +154,13 @@ impl Workload {
         self.classes.iter().any(|class| class.all_steps().into_iter().any(&test))
     }
 
+    /// Each class's weight while a stage lasts.
+    pub fn weights_in(&self, stage: &Stage) -> Vec<f64> {
+        let mut weights: Vec<f64> = self.classes.iter().map(|class| class.weight).collect();
+        stage.weights.iter().for_each(|&(class, weight)| weights[class] = weight);
+        weights
+    }
+
     pub fn name_of(&self, scope: Scope) -> &str {
         match scope {
             Scope::Class(class) => &self.classes[class].name,

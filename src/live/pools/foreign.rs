@@ -27,7 +27,6 @@ fn leave() {
     SEAT.take().inspect(Seat::retire);
 }
 
-/// Emptied at the end of the run, which is how rayon's threads are told to exit.
 #[derive(Default)]
 pub struct Rayon(RwLock<Option<rayon::ThreadPool>>);
 
@@ -50,12 +49,18 @@ impl Rayon {
         Ok(())
     }
 
+    /// Its own workers can submit even after it is closed.
     #[inline]
-    pub fn spawn(&self, task: Task) -> bool {
+    pub fn spawn(&self, task: Task, is_own: bool) -> bool {
+        if is_own {
+            rayon::spawn(move || run(task));
+            return true;
+        }
         let pool = self.0.read().unwrap_or_else(PoisonError::into_inner);
         pool.as_ref().map(|pool| pool.spawn(move || run(task))).is_some()
     }
 
+    /// Its threads exit once its last task has run.
     pub fn close(&self) {
         self.0.write().unwrap_or_else(PoisonError::into_inner).take();
     }
@@ -101,10 +106,10 @@ impl Tokio {
         self.handle.get().map(|handle| handle.spawn_blocking(move || run(task))).is_some()
     }
 
-    /// Waits for its threads.
+    /// Idle threads exit at once, and busy ones after their task.
     pub fn close(&self) {
         let runtime = lock(&self.runtime).take();
-        drop(runtime);
+        runtime.into_iter().for_each(tokio::runtime::Runtime::shutdown_background);
     }
 }
 
@@ -121,9 +126,11 @@ impl Backlog {
         Self { pushed: CachePadded::default(), taken, peak: CachePadded::default() }
     }
 
+    /// A submitter counts its task and then looks at the pool's phase, and the watchdog does the
+    /// reverse, so a pool is never closed as empty while a task is on its way in.
     #[inline]
     pub fn push(&self) {
-        self.pushed.fetch_add(1, Ordering::Relaxed);
+        self.pushed.fetch_add(1, Ordering::SeqCst);
     }
 
     #[inline]
@@ -133,7 +140,7 @@ impl Backlog {
 
     /// The length now, which counts toward the peak.
     pub fn observe(&self) -> usize {
-        let pushed = self.pushed.load(Ordering::Acquire);
+        let pushed = self.pushed.load(Ordering::SeqCst);
         let taken = self.taken.iter().map(|taken| taken.load(Ordering::Relaxed)).sum();
         let length = pushed.saturating_sub(taken);
         if length > self.peak.load(Ordering::Relaxed) {

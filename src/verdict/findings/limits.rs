@@ -1,6 +1,7 @@
 //! Findings about a limit outside the pool: the cores, the quota, a resource, or poolbench itself.
 
 use super::{Evidence, Seen};
+use crate::measure::ResourceUse;
 use crate::measure::words::{number, percent, plural};
 use crate::plan::{Phase, Statistic};
 use crate::workload::Nanos;
@@ -47,6 +48,16 @@ impl Evidence<'_> {
         })
     }
 
+    /// A resource whose permits are nearly always out, with tasks waiting for them.
+    pub(super) fn saturated_resource(&self) -> Option<&ResourceUse> {
+        let is_full = |used: &&ResourceUse| used.use_share(self.run.window) >= Some(0.95);
+        self.run
+            .resources
+            .iter()
+            .filter(is_full)
+            .find(|used| used.wait.sum() > 0.05 * self.all_service())
+    }
+
     pub(super) fn resource_bound(&self) -> Seen {
         let resources = || self.run.resources.iter();
         let worst = resources().max_by(|a, b| a.wait.sum().total_cmp(&b.wait.sum()))?;
@@ -58,21 +69,21 @@ impl Evidence<'_> {
             false => self.all_service(),
         };
         let share = resources().map(|resource| resource.wait.sum()).sum::<f64>() / service;
-        (share > 0.5 && self.run.deadlock.is_none()).then(|| {
+        let times_out = 100 * worst.timeouts >= worst.wait.len().max(1);
+        let is_too_small = self.saturated_resource().is_some() && self.overload().is_some();
+        ((share > 0.5 || times_out || is_too_small) && self.run.deadlock.is_none()).then(|| {
+            let (name, permits) = (&worst.name, plural(worst.permits.into(), "permit"));
+            let gave_up = if times_out {
+                format!(", and {} timed out", plural(worst.timeouts, "wait"))
+            } else {
+                String::new()
+            };
             let seen = format!(
-                "Workers spent {} of their busy time waiting for `{}`, which has {}. More threads \
-                 will not help.",
-                percent(share.min(1.0)),
-                worst.name,
-                plural(worst.permits.into(), "permit")
+                "Workers spent {} of their busy time waiting for `{name}`, which has \
+                 {permits}{gave_up}. More threads will not help.",
+                percent(share.min(1.0))
             );
-            (
-                seen,
-                format!(
-                    "more permits for `{}`, holding it for less time, or fewer threads",
-                    worst.name
-                ),
-            )
+            (seen, format!("more permits for `{name}`, holding it for less time, or fewer threads"))
         })
     }
 

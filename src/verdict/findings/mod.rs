@@ -4,11 +4,13 @@
 mod limits;
 mod losses;
 mod overload;
+mod recovery;
 mod sizing;
+mod stretch;
 
 use crate::measure::{Figures, Finding, Run};
 use crate::plan::{FindingId, Metric, Phase, Plan, Pool, Statistic};
-use crate::workload::{Demand, Load, Nanos};
+use crate::workload::{Demand, Load, Nanos, Stage};
 
 /// What a rule has to go on.
 struct Evidence<'a> {
@@ -82,15 +84,19 @@ impl Evidence<'_> {
         timings.map(|timing| timing.finished.sum() + timing.unfinished.sum()).sum()
     }
 
-    /// By Little's law: the tasks in progress at this rate, if none waits for anything.
-    fn concurrency(&self, rate: f64) -> f64 {
-        rate * (self.demand.cpu + self.demand.sleep).as_secs()
+    /// By Little's law: the tasks in progress in a stage, if none waits for anything.
+    fn concurrency(&self, stage: &Stage) -> f64 {
+        let demand = self.plan.workload.mean_demand_in(stage);
+        stage.rate * (demand.cpu + demand.sleep).as_secs()
     }
 
-    /// The highest rate of an open load, or the mean of any other.
-    fn peak_rate(&self) -> f64 {
-        let stages = self.plan.workload.stages().iter();
-        let mean = || self.offered() / self.run.load.max(Nanos::millis(1)).as_secs();
-        stages.map(|stage| stage.rate).reduce(f64::max).unwrap_or_else(mean)
+    /// The same for the heaviest stage but an outage, or else for the load's mean rate.
+    fn peak_concurrency(&self) -> f64 {
+        let is_running = |stage: &&Stage| stage.slow.iter().all(|(_, factor)| factor.is_finite());
+        let stages = self.plan.workload.stages().iter().filter(is_running);
+        stages.map(|stage| self.concurrency(stage)).reduce(f64::max).unwrap_or_else(|| {
+            let rate = self.offered() / self.run.load.max(Nanos::millis(1)).as_secs();
+            rate * (self.demand.cpu + self.demand.sleep).as_secs()
+        })
     }
 }

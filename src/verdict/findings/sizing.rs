@@ -6,15 +6,20 @@ use crate::plan::{Phase, Statistic};
 use crate::policy::{Growth, Reject, UNBOUNDED};
 use crate::workload::{Load, Nanos, Step};
 
+/// The threads for this many busy on average, with room for chance.
+fn with_room(busy: f64) -> u64 {
+    (busy + 2.0 * busy.sqrt()).ceil() as u64
+}
+
 impl Evidence<'_> {
-    /// Enough threads for the load at its peak, with room for chance.
+    /// Enough threads for the load at its peak.
     pub(super) fn threads_wanted(&self) -> Option<u64> {
         let busy = match self.plan.workload.load {
             Load::Burst => return None,
             Load::Closed { clients, .. } => return Some(clients.into()),
-            _ => self.concurrency(self.peak_rate()),
+            _ => self.peak_concurrency(),
         };
-        Some((busy + 2.0 * busy.sqrt()).ceil() as u64)
+        Some(with_room(busy))
     }
 
     pub(super) fn max_unreachable(&self) -> Seen {
@@ -45,7 +50,14 @@ impl Evidence<'_> {
 
     pub(super) fn thread_explosion(&self) -> Seen {
         let (rules, threads) = (self.pool.rules, self.run.threads);
-        let usual = self.threads_wanted().unwrap_or(0);
+        let usual = match self.plan.workload.stages() {
+            [] => self.threads_wanted().unwrap_or(0),
+            // What the rates alone call for: growth because of a slow stage is the explosion.
+            stages => {
+                let rate = stages.iter().map(|stage| stage.rate).fold(0.0, f64::max);
+                with_room(rate * (self.demand.cpu + self.demand.sleep).as_secs())
+            }
+        };
         let has_soared = rules.max >= 1_000
             && threads.peak > 2 * u64::from(rules.core)
             && (threads.peak >= 1_000 || threads.peak >= 100.max(2 * usual));
