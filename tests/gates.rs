@@ -125,3 +125,23 @@ fn nothing_comparable_is_never_a_pass() {
     saved.against("20ms", "--pool c=cached").expect(3, "nothing can be compared");
     saved.run("run --pool a=fixed:8 --tasks 2 --baseline base.json").expect(3, "engine differs");
 }
+
+#[test]
+fn a_step_of_another_kind_leaves_the_sleeps_as_they_were_drawn() {
+    Saved::new("--pool fixed:5 --cpu 1us")
+        .against("20ms", "--pool fixed:5 --tolerance 0.1%")
+        .expect(0, "no regression");
+}
+
+#[test]
+fn losing_more_children_is_a_regression() {
+    let folder = tempfile::tempdir().unwrap();
+    let profile = "task.parent.steps = [{ submit = 'child' }]
+                   task.child = { weight = 0, steps = [{ fail = 0 }] }";
+    std::fs::write(folder.path().join("p.toml"), profile).unwrap();
+    let run = |args: &str| {
+        poolbench_in(&folder, &format!("run p.toml --engine sim --pool fixed --tasks 99 {args}"))
+    };
+    run("--export base.json").expect(0, "");
+    run("--baseline base.json --set task.child.steps.0.fail=1").expect(1, "children_lost 0% 100%");
+}

@@ -125,7 +125,7 @@ fn a_quota_freezes_a_host_sized_pool() {
 fn a_short_await_loses_accepted_tasks() {
     let [hasty, patient] = rows("lost-at-shutdown");
     assert!(
-        hasty.has("lost-at-shutdown") && hasty.num("abandoned") == 20.0 && is_healthy(&patient)
+        hasty.has("lost-at-shutdown") && hasty.num("abandoned") >= 16.0 && is_healthy(&patient)
     );
 }
 

@@ -50,6 +50,8 @@ fn shards_merge_into_the_same_csv_and_a_missing_one_is_named() {
         run(&format!("{sweep} --format csv")).stdout
     );
     run("report 3.json 1.json").expect(3, "missing share 2/3");
+    run("compare 1.json 1.json").expect(3, "missing share 2/3, 3/3");
+    run("report 1.json --gate 'defualt.p99 < 1s'").expect(2, "did you mean `default`?");
     run("report 1.json 1.json").expect(2, "given twice");
     run(&format!("{sweep} --seed 2 --shard 2/3 --export 2.json")).expect(0, "");
     run("report 1.json 2.json").expect(2, "a different sweep");
@@ -103,6 +105,7 @@ fn when_nothing_passes_tune_says_what_the_limit_is() {
     let args = "--pool fixed --rate 300 --gate 'p99 < 1s' --duration 1m";
     poolbench_with(profile, &format!("tune - {args}")).expect(1, "resource-bound");
     poolbench(&format!("tune {args} --sleep 2s")).expect(1, "tasks themselves take 2s");
+    poolbench("tune connection-pool --pool fixed --gate 'p99 < 100ms'").expect(1, "`db`");
     poolbench("tune --pool fixed").expect(2, "needs a gate");
 }
 
@@ -122,4 +125,29 @@ fn capacity_answers_as_the_single_queue_does() {
 fn a_search_works_on_real_threads() {
     let args = "tune --engine live --pool fixed:queue=0 --tasks 3 --sleep 300ms --gate 'lost == 0' --headroom 0";
     assert_eq!(found(args).num("max"), 3.0);
+}
+
+#[test]
+fn a_short_run_does_not_pass_a_rate_that_cannot_be_kept_up() {
+    assert!(
+        found("capacity --pool fixed:8 --sleep 1s --duration 5s --gate 'p99 < 5s'").num("rate")
+            <= 8.0
+    );
+}
+
+#[test]
+fn tune_goes_on_while_idle_threads_bring_a_gate_nearer() {
+    let load = "--rate 100 --arrivals even --sleep 20ms --duration 1m --headroom 0";
+    assert_eq!(found(&format!("tune --pool fixed {load} --gate 'busy < 4.9%'")).num("max"), 41.0);
+}
+
+#[test]
+fn tune_names_what_its_snippet_leaves_out_and_refuses_virtual_threads() {
+    let args = "--duration 10s --gate 'p99 < 100ms'";
+    poolbench(&format!("tune --pool spring:order=lifo {args}")).expect(0, "with order=lifo too");
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("a.properties"), "spring.threads.virtual.enabled=true")
+        .unwrap();
+    poolbench_in(&folder, &format!("tune --pool spring:from=a.properties {args}"))
+        .expect(2, "virtual threads");
 }

@@ -40,6 +40,8 @@ impl Compare {
         // Its gates were judged when it ran, and are not the question here.
         new.entries.iter_mut().for_each(|entry| entry.gates.clear());
         let comparison = Comparison::between(&base, &new, self.tolerance.share);
-        destination.deliver(&new, &Verdict::of(&new, Some(comparison)), Some(&base))
+        let mut verdict = Verdict::of(&new, Some(comparison));
+        verdict.doubts.extend([&base, &new].into_iter().filter_map(Results::incompleteness));
+        destination.deliver(&new, &verdict, Some(&base))
     }
 }

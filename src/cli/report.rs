@@ -1,5 +1,6 @@
 //! `poolbench report`
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -9,6 +10,7 @@ use super::output::Output;
 use super::{Failure, Outcome};
 use crate::measure::Results;
 use crate::plan::Gate;
+use crate::spelling::unknown;
 use crate::verdict::Verdict;
 
 #[derive(Args)]
@@ -32,14 +34,16 @@ impl Report {
             merged.absorb(next?, &path.display().to_string()).map(|()| merged)
         });
         let mut results = merged.map_err(Failure::input)?;
+        let tasks = results.entries.iter().flat_map(|entry| &entry.setting.tasks);
+        let tasks: BTreeSet<&str> = tasks.map(|task| task.name.as_str()).collect();
+        if let Some(task) =
+            self.gate.iter().filter_map(Gate::class).find(|task| !tasks.contains(task))
+        {
+            return Err(Failure::input(format!("--gate: {}", unknown(task, "a task", tasks))));
+        }
         results.entries.iter_mut().for_each(|entry| Gate::overlay(&mut entry.gates, &self.gate));
         let mut verdict = Verdict::of(&results, None);
-        let missing = results.missing_shares();
-        if !missing.is_empty() {
-            verdict
-                .doubts
-                .push(format!("the sweep is incomplete; missing share {}", missing.join(", ")));
-        }
+        verdict.doubts.extend(results.incompleteness());
         self.output.prepare(&self.files)?.deliver(&results, &verdict, None)
     }
 }

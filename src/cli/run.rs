@@ -68,6 +68,12 @@ impl Run {
                 if plan.engine == Engine::Live { " --engine sim is far quicker." } else { "" };
             tell(&format!("This will take about {expected}, for {}.{faster}", plural(runs, "run")));
         }
+        if jobs.is_empty() {
+            tell(&format!(
+                "This share is empty: the whole sweep has {}.",
+                plural(rows as u64, "row")
+            ));
+        }
         let is_coarse = rows > LARGE_SWEEP && self.output.by != By::Time;
         let lab = Lab {
             watch: &WATCH,

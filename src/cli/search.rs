@@ -35,12 +35,13 @@ pub struct Capacity {
 
 impl Tune {
     pub fn execute(self) -> Outcome {
-        search(
-            &self.input,
-            &self.output,
-            |_| Ok(()),
-            |quest, pool| tune(quest, pool, self.headroom),
-        )
+        let has_sizes = |plan: &Plan| match plan.pools.iter().any(|pool| pool.is_virtual) {
+            true => Err(
+                "with virtual threads on, the pool has no sizes to tune; `capacity` finds its limit",
+            ),
+            false => Ok(()),
+        };
+        search(&self.input, &self.output, has_sizes, |quest, pool| tune(quest, pool, self.headroom))
     }
 }
 

@@ -20,7 +20,7 @@ fn search(quest: &Quest, pool: &Pool) -> Result<Found, Halt> {
     let rate = Setting::of(plan).rate.unwrap_or(1.0);
     // Start where the threads or the cores would be just used up.
     let threads = f64::from(pool.reachable_threads().min(plan.machine.thread_limit).min(1_000));
-    let cpus = plan.machine.quota.unwrap_or(f64::INFINITY).min(plan.machine.cores.into());
+    let cpus = plan.machine.cpus();
     let ceiling =
         (threads / (demand.cpu + demand.sleep).as_secs()).min(cpus / demand.cpu.as_secs());
     let trials = edge(quest, pool, ceiling.min(100_000.0), rate)?;

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::{Job, Lab};
+use crate::measure::words::percent;
 use crate::measure::{Entry, Figures, Probe, Reading, Search};
 use crate::plan::{Drain, Engine, FindingId, Metric, Phase, Plan, Pool, Statistic, limits};
+use crate::policy::Reject;
 use crate::verdict;
 use crate::workload::{Load, Nanos, TraceRow};
 
@@ -51,10 +53,16 @@ impl Trial {
         self.failure.is_none()
     }
 
-    fn of(entry: Entry) -> Self {
+    fn of(job: &Job, entry: Entry) -> Self {
         let checks = verdict::check(&entry.gates, &entry.total(), &entry.findings);
         let failed = || checks.iter().filter(|check| !check.passed);
-        let overloaded = entry.has(FindingId::Overloaded).then(|| "overloaded".to_owned());
+        let finding = entry.findings.iter().find(|finding| finding.id == FindingId::Overloaded);
+        let overloaded = finding.map(|finding| match finding.seen.split_once(", work ") {
+            Some((when, _)) => format!("overloaded {}", when.to_lowercase()),
+            None => "overloaded".into(),
+        });
+        let overloaded = overloaded
+            .or_else(|| is_unsustainable(job).then(|| "overloaded in the long run".into()));
         let failure =
             entry.doubt.clone().or(overloaded).or(failed().next().map(|check| check.summary()));
         let shortfall =
@@ -88,12 +96,21 @@ impl Trial {
         } else {
             failed.join(", ")
         };
-        let service = Figures::of(&total).read(Metric::Time(Phase::Service, Statistic::P99));
-        let cause = match self.entry.findings.first() {
-            Some(finding) => format!("{}: {}", finding.id.name(), finding.seen),
-            None => {
-                format!("The tasks themselves take {service} at p99, with no wait in the pool.")
+        let p99 = |phase| Figures::of(&total).read(Metric::Time(phase, Statistic::P99));
+        let used = total
+            .resources
+            .iter()
+            .filter_map(|used| Some((&used.name, used.use_share(total.window)?)));
+        let cause = match (self.entry.findings.first(), used.max_by(|a, b| a.1.total_cmp(&b.1))) {
+            (Some(finding), _) => format!("{}: {}", finding.id.name(), finding.seen),
+            (None, Some((name, share))) if share >= 0.9 => {
+                format!("`{name}` is {} in use.", percent(share))
             }
+            _ => format!(
+                "At p99 the tasks themselves take {}, and wait {}.",
+                p99(Phase::Service),
+                p99(Phase::Wait)
+            ),
         };
         format!("{failure}. {cause}")
     }
@@ -107,12 +124,12 @@ impl Quest<'_> {
             let plan = Plan { seed, ..self.sized(scaled(self.plan, factor)) };
             Job { plan: Arc::new(plan), pool: pool.clone(), point: Vec::new(), position: 0 }
         };
-        let entries =
-            self.lab.measure(&cases.iter().map(job).collect::<Vec<_>>()).map_err(Halt::Fault)?;
+        let jobs: Vec<Job> = cases.iter().map(job).collect();
+        let entries = self.lab.measure(&jobs).map_err(Halt::Fault)?;
         if self.lab.watch.is_interrupted() {
             return Err(Halt::Interrupted);
         }
-        Ok(entries.into_iter().map(Trial::of).collect())
+        Ok(jobs.iter().zip(entries).map(|(job, entry)| Trial::of(job, entry)).collect())
     }
 
     pub(super) fn try_one(&self, pool: &Pool, factor: f64) -> Result<Trial, Halt> {
@@ -163,6 +180,22 @@ impl Quest<'_> {
             Load::Trace(_) => 1_000.0,
         }
     }
+}
+
+/// Whether a steady load asks for more thread time or CPU than there is. A short run can hide that.
+fn is_unsustainable(Job { plan, pool, .. }: &Job) -> bool {
+    let (workload, machine) = (&plan.workload, plan.machine);
+    let [stage] = workload.stages() else { return false };
+    let weights = workload.weights_in(stage);
+    let classes = workload.classes.iter().zip(&weights).zip(plan.routes(pool));
+    let own = classes.filter(|(_, pool)| *pool == 0).map(|((class, weight), _)| {
+        let demand = class.own_demand();
+        weight * (demand.cpu + demand.sleep).as_secs()
+    });
+    let busy = stage.rate * own.sum::<f64>() / weights.iter().sum::<f64>();
+    let callers = if pool.rules.reject == Reject::CallerRuns { plan.submitters } else { 0 };
+    busy > f64::from(pool.reachable_threads()) + f64::from(callers)
+        || stage.rate * workload.mean_demand().cpu.as_secs() > machine.cpus()
 }
 
 /// The plan under this multiple of its load.

@@ -8,6 +8,7 @@ use crate::measure::words::plural;
 use crate::measure::{Goal, PoolSetting, Search, Tuned};
 use crate::plan::{Engine, FindingId, Kind, Pool};
 use crate::policy::{Growth, UNBOUNDED};
+use crate::profile::other_keys;
 
 /// None if it was interrupted.
 pub fn tune(quest: &Quest, pool: &Pool, headroom: f64) -> Result<Option<Found>, String> {
@@ -99,7 +100,12 @@ impl Tuner<'_> {
             .filter_map(|i| i.busy_threads())
             .fold(0.0, f64::max);
         let limits = [FindingId::ResourceBound, FindingId::CpuBound, FindingId::Throttled];
-        busiest < f64::from(max) / 4.0 && self.longest_queue[&max] < u64::from(max) && max > 16
+        let before = self.tried.range(..max).next_back().map(|(_, trial)| trial.shortfall);
+        let is_gaining = before.is_none_or(|before| self.tried[&max].shortfall < 0.99 * before);
+        !is_gaining
+            && busiest < f64::from(max) / 4.0
+            && self.longest_queue[&max] < u64::from(max)
+            && max > 16
             || entry.has(FindingId::Overloaded) && limits.iter().any(|&id| entry.has(id))
     }
 
@@ -197,6 +203,7 @@ impl Tuner<'_> {
                 setting: PoolSetting::of(&pool),
                 fresh_seeds: self.fresh_seeds as u32,
                 fails_at,
+                other_keys: other_keys(self.quest.plan, self.pool),
             });
         }
         let obstacle = self.nearest().filter(|_| answer.is_none()).map(|(max, trial)| match max {

@@ -79,11 +79,13 @@ impl Results {
         Ok(())
     }
 
-    /// The shares of a sharded sweep that are not here, as `2/4`.
-    pub fn missing_shares(&self) -> Vec<String> {
-        let Some(sweep) = &self.sweep else { return Vec::new() };
+    /// Names the shares of a sharded sweep that are not here.
+    pub fn incompleteness(&self) -> Option<String> {
+        let sweep = self.sweep.as_ref()?;
         let missing = (1..=sweep.shards.min(10_000)).filter(|share| !sweep.shares.contains(share));
-        missing.map(|share| format!("{share}/{}", sweep.shards)).collect()
+        let missing: Vec<_> = missing.map(|share| format!("{share}/{}", sweep.shards)).collect();
+        (!missing.is_empty())
+            .then(|| format!("the sweep is incomplete; missing share {}", missing.join(", ")))
     }
 }
 

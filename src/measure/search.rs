@@ -45,6 +45,8 @@ pub struct Probe {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tuned {
     pub setting: PoolSetting,
+    /// Its settings beside its sizes that are not the defaults, each as `key=value`.
+    pub other_keys: Vec<String>,
     pub fresh_seeds: u32,
     /// The least multiple of the load at which it was seen to fail, and that load in words.
     pub fails_at: Option<(f64, String)>,

@@ -71,6 +71,11 @@ impl Gate {
         if let Test::Limit(limit) = &self.test { Some(limit) } else { None }
     }
 
+    /// The class of task that it is about, if it is about one.
+    pub fn class(&self) -> Option<&str> {
+        self.limit()?.task.as_deref().map(|task| task.strip_suffix("/child").unwrap_or(task))
+    }
+
     /// A flag's gate replaces one that limits the same figure from the same side,
     /// and otherwise joins the rest.
     pub fn overlay(gates: &mut Vec<Self>, flags: &[Self]) {

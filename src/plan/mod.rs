@@ -106,9 +106,14 @@ impl Machine {
         wake: Nanos::micros(5),
     };
 
+    /// How many CPUs' worth of computing it can keep up.
+    pub fn cpus(&self) -> f64 {
+        self.quota.unwrap_or(f64::INFINITY).min(self.cores.into())
+    }
+
     /// The CPUs that a program would see.
     pub fn visible_cores(&self) -> u32 {
-        self.quota.map_or(self.cores, |quota| self.cores.min(quota.ceil() as u32))
+        self.cpus().ceil() as u32
     }
 }
 

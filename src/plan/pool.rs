@@ -20,6 +20,8 @@ pub struct Pool {
     pub route: Vec<(usize, Option<usize>)>,
     pub context: Propagation,
     pub given: Given,
+    /// It stands for virtual threads, which have no sizes to tune.
+    pub is_virtual: bool,
 }
 
 /// The sizes that the user set on the pool itself, which `tune` leaves alone.
@@ -126,6 +128,7 @@ impl Pool {
             route: Vec::new(),
             context: Propagation::Propagate,
             given: Given::default(),
+            is_virtual: false,
         }
     }
 

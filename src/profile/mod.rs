@@ -15,4 +15,5 @@ pub mod values;
 
 pub use draft::{Draft, Reach};
 pub use node::Error;
+pub use resolved::other_keys;
 pub use validate::Surroundings;

@@ -66,16 +66,17 @@ pub fn side_pool(sides: &[&str]) -> impl Fn(&str) -> Result<Option<usize>, Strin
     move |text| index_in("a side pool", &names)(text).map(|index| index.checked_sub(1))
 }
 
-/// The table with the values that its `from` names filled in. Keys given beside `from` win.
+/// The table with the values that its `from` names filled in, and whether virtual threads are on.
+/// Keys given beside `from` win.
 pub fn with_spring_values(
     field: &Field,
     target: Target,
     remarks: &mut Remarks,
-) -> Result<Node, Error> {
+) -> Result<(Node, bool), Error> {
     let mut node = field.node.clone();
     let Some(from) = field.get("from") else {
         let stray = field.get("profile").map(|profile| profile.error("`profile` needs `from`"));
-        return stray.map_or(Ok(node), Err);
+        return stray.map_or(Ok((node, false)), Err);
     };
     let mut given: Vec<&str> = field.entries()?.into_iter().map(|(key, _)| key).collect();
     given.extend(["core", "max"].iter().filter(|_| field.has("threads")));
@@ -93,7 +94,7 @@ pub fn with_spring_values(
     }
     let notes = reading.notes.into_iter().filter(|note| !remarks.notes.contains(note));
     remarks.notes.extend(notes.collect::<Vec<_>>());
-    Ok(node)
+    Ok((node, reading.virtual_threads))
 }
 
 pub struct Names<'a> {
@@ -117,10 +118,10 @@ pub fn read(
     }
     written.allow(&format!("a `{}` pool", kind.name()), &keys(kind))?;
     let target = if kind == Kind::Tomcat { Target::Tomcat } else { Target::TaskExecutor };
-    let node = with_spring_values(written, target, remarks)?;
+    let (node, is_virtual) = with_spring_values(written, target, remarks)?;
     let field = Field { path: written.path.clone(), node: &node };
 
-    let mut pool = Pool::new(name, kind, machine.visible_cores());
+    let mut pool = Pool { is_virtual, ..Pool::new(name, kind, machine.visible_cores()) };
     let sets = |key| written.has(key) || written.has("threads");
     pool.given = Given { core: sets("core"), max: sets("max"), queue: written.has("queue") };
     read_sizes(&field, &mut pool, machine)?;

@@ -51,6 +51,19 @@ pub fn resolve(plan: &Plan) -> Value {
     profile
 }
 
+/// A pool's settings beside its sizes that are not its kind's defaults, each as `key=value`.
+pub fn other_keys(plan: &Plan, candidate: &Pool) -> Vec<String> {
+    let (own, usual) = (pool(plan, candidate), pool(plan, &Pool::new("", candidate.kind, 1)));
+    let is_size = |key: &str| ["threads", "core", "max", "queue"].contains(&key);
+    let entries = own.as_object().into_iter().flatten();
+    let unusual = entries.filter(|(key, value)| !is_size(key) && usual[key] != **value);
+    unusual
+        .map(|(key, value)| {
+            format!("{key}={}", value.as_str().map_or(value.to_string(), String::from))
+        })
+        .collect()
+}
+
 fn table<K: ToString>(entries: impl Iterator<Item = (K, Value)>) -> Value {
     Value::Object(entries.map(|(key, value)| (key.to_string(), value)).collect::<Map<_, _>>())
 }

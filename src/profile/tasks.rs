@@ -45,7 +45,7 @@ pub fn read_resource(
     remarks: &mut Remarks,
 ) -> Result<Resource, Error> {
     written.allow("a resource", &["permits", "timeout", "serves", "from", "profile"])?;
-    let node = with_spring_values(written, Target::Hikari, remarks)?;
+    let (node, _) = with_spring_values(written, Target::Hikari, remarks)?;
     let field = Field { path: written.path.clone(), node: &node };
     let count = || whole(1, i32::MAX as u64);
     let permits = field.read("permits", count())?;

@@ -132,9 +132,8 @@ impl Draft {
     fn gates(&self, root: &Field, classes: &[String]) -> Result<Vec<Gate>, Error> {
         let gate = |text: &str| {
             let gate: Gate = text.parse()?;
-            let task = gate.limit().and_then(|limit| limit.task.as_deref());
-            let class = task.map(|task| task.strip_suffix("/child").unwrap_or(task));
-            class.map(index_in("a task", classes)).transpose().map(|_| gate.clone())
+            gate.class().map(index_in("a task", classes)).transpose()?;
+            Ok(gate)
         };
         let parse = |fields: Vec<Field>| -> Result<Vec<Gate>, Error> {
             fields.iter().map(|field| field.parse(gate)).collect()

@@ -7,7 +7,6 @@ use super::outline::{Block, FEW, Tone, section};
 use super::sheet::{Cell, Sheet, row};
 use crate::measure::words::{number, percent, plural};
 use crate::measure::{Entry, Reading};
-use crate::plan::Metric;
 use crate::verdict::{Change, Check, Judgement, Pairing};
 
 fn signed(share: f64) -> String {
@@ -20,12 +19,12 @@ impl Change {
     }
 
     fn unit(&self) -> &'static str {
-        if self.metric == Metric::Lost { " points" } else { "%" }
+        if self.is_loss() { " points" } else { "%" }
     }
 
     fn show(&self, reading: Reading) -> String {
         match reading {
-            Reading::Number(lost) if self.metric == Metric::Lost => number(lost) + "%",
+            Reading::Number(lost) if self.is_loss() => number(lost) + "%",
             _ => reading.to_string(),
         }
     }
@@ -120,8 +119,8 @@ impl Report<'_> {
     pub(super) fn comparison_data(&self) -> Sheet {
         let percent = |share: Option<f64>| Cell::number(share.map(|share| share * 100.0));
         let rows = self.changes().map(|(pairing, change)| {
-            let figure = if change.metric == Metric::Lost {
-                "lost_percent".into()
+            let figure = if change.is_loss() {
+                change.metric.name() + "_percent"
             } else {
                 change.metric.column()
             };

@@ -35,12 +35,19 @@ fn blocks(search: &Search) -> Vec<Block> {
         ),
     }];
     blocks.push(Block::Table(search.probes.iter().map(|each| probe(each, search)).collect()));
-    blocks.extend(search.tuned.iter().map(|tuned| snippet::of(&tuned.setting)));
+    if let Some(Tuned { setting, other_keys, .. }) = &search.tuned {
+        blocks.push(snippet::of(setting));
+        let others = format!(
+            "It was measured with {} too. Make sure that your pool does the same.",
+            other_keys.join(", ")
+        );
+        blocks.extend((!other_keys.is_empty()).then_some(Block::Paragraph(Tone::Warning, others)));
+    }
     let heading = if search.goal == Goal::Rate { "The capacity of" } else { "The setting for" };
     section(&format!("{heading} {}", search.pool), blocks)
 }
 
-fn answer(Tuned { setting, fresh_seeds, fails_at }: &Tuned, headroom: f64) -> String {
+fn answer(Tuned { setting, fresh_seeds, fails_at, .. }: &Tuned, headroom: f64) -> String {
     let threads =
         setting.max.map_or("Any number of threads".into(), |max| plural(max.into(), "thread"));
     let queue = match setting.queue.filter(|_| setting.kind.has_queue()) {

@@ -21,8 +21,11 @@ pub fn of(pool: &PoolSetting) -> Block {
             format!(
                 "server:\n  tomcat:\n    threads:\n      min-spare: {core}\n      max: {max}\n      \
                  max-queue-capacity: {}",
-                // Boot ignores a capacity of 0.
-                queue.max(1)
+                if queue == 0 {
+                    "1  # the least that Boot takes; 0 was measured".into()
+                } else {
+                    queue.to_string()
+                }
             ),
         ),
         Kind::WorkStealing => ("java", format!("Executors.newWorkStealingPool({max});")),

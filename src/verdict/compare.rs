@@ -9,7 +9,6 @@ use crate::plan::{Engine, Metric};
 const ENOUGH_REPEATS: usize = 5;
 /// The chance that noise alone moves any figure of a comparison outside its interval.
 const RISK: f64 = 0.05;
-const JUDGED: [Metric; 4] = [Metric::P50, Metric::P99, Metric::Throughput, Metric::Lost];
 
 #[derive(Debug)]
 pub struct Comparison {
@@ -71,7 +70,10 @@ impl Comparison {
         let mut comparison =
             Self { tolerance, pairings: Vec::new(), notes: Vec::new(), obstacles: Vec::new() };
         let pairs = comparison.pair(&base.entries, &new.entries);
-        let risk = RISK / (pairs.len() * JUDGED.len()) as f64;
+        let figures = |&(before, after): &(usize, usize)| {
+            judged(&base.entries[before], &new.entries[after]).len()
+        };
+        let risk = RISK / pairs.iter().map(figures).sum::<usize>() as f64;
         for (before, after) in pairs {
             let (was, is) = (&base.entries[before], &new.entries[after]);
             comparison.note_differences(was, is, base.host != new.host);
@@ -165,13 +167,24 @@ fn method(base: &Entry, new: &Entry) -> Method {
     }
 }
 
+fn children_offered(run: &Run) -> u64 {
+    run.classes.iter().filter(|class| class.child).map(|class| class.tally.counts.offered).sum()
+}
+
+fn judged(base: &Entry, new: &Entry) -> Vec<Metric> {
+    let has_children = base.repeats.iter().chain(&new.repeats).any(|run| children_offered(run) > 0);
+    let always = [Metric::P50, Metric::P99, Metric::Throughput, Metric::Lost];
+    always.into_iter().chain(has_children.then_some(Metric::ChildrenLost)).collect()
+}
+
 fn read(figures: &Figures, metric: Metric) -> Reading {
-    let counts = figures.tally.counts;
-    match metric {
-        Metric::Lost if counts.offered == 0 => Reading::Missing,
-        Metric::Lost => Reading::Number(100.0 * counts.lost() as f64 / counts.offered as f64),
-        _ => figures.read(metric),
-    }
+    let offered = match metric {
+        Metric::Lost => figures.tally.counts.offered,
+        Metric::ChildrenLost => children_offered(figures.run).max(1),
+        _ => return figures.read(metric),
+    };
+    let lost = figures.read(metric).value().filter(|_| offered > 0);
+    lost.map_or(Reading::Missing, |lost| Reading::Number(100.0 * lost / offered as f64))
 }
 
 fn changes(base: &Entry, new: &Entry, method: Method, risk: f64, tolerance: f64) -> Vec<Change> {
@@ -196,12 +209,16 @@ fn changes(base: &Entry, new: &Entry, method: Method, risk: f64, tolerance: f64)
         }
         change
     };
-    JUDGED.into_iter().chain([Metric::ThreadsPeak]).map(change).collect()
+    judged(base, new).into_iter().chain([Metric::ThreadsPeak]).map(change).collect()
 }
 
 impl Change {
+    pub fn is_loss(&self) -> bool {
+        matches!(self.metric, Metric::Lost | Metric::ChildrenLost)
+    }
+
     fn judge(&mut self, base: &[f64], new: &[f64], method: Method, risk: f64, tolerance: f64) {
-        let is_loss = self.metric == Metric::Lost;
+        let is_loss = self.is_loss();
         // Loss is often 0, so it is compared by difference; the rest by the logs of ratios.
         let scale = |value: &f64| if is_loss { value / 100.0 } else { value.max(1e-6).ln() };
         let unscale = |value: f64| if is_loss { value } else { value.exp_m1() };
@@ -242,7 +259,7 @@ impl Change {
 mod tests {
     use super::*;
 
-    fn judged(metric: Metric, base: [f64; 5], new: [f64; 5]) -> Judgement {
+    fn verdict(metric: Metric, base: [f64; 5], new: [f64; 5]) -> Judgement {
         let (base_reading, new_reading) = (Reading::Missing, Reading::Missing);
         let mut change = Change {
             metric,
@@ -260,23 +277,23 @@ mod tests {
 
     #[test]
     fn a_change_must_be_beyond_both_the_tolerance_and_the_noise() {
-        assert_eq!(judged(Metric::P99, BASE, [12.4, 25.1, 18.9, 37.0, 15.2]), Judgement::Worse);
-        assert_eq!(judged(Metric::P99, BASE, BASE.map(|time| time * 1.05)), Judgement::NoChange);
-        assert_eq!(judged(Metric::P99, BASE, [10.0, 20.0, 15.0, 90.0, 12.0]), Judgement::NoChange);
+        assert_eq!(verdict(Metric::P99, BASE, [12.4, 25.1, 18.9, 37.0, 15.2]), Judgement::Worse);
+        assert_eq!(verdict(Metric::P99, BASE, BASE.map(|time| time * 1.05)), Judgement::NoChange);
+        assert_eq!(verdict(Metric::P99, BASE, [10.0, 20.0, 15.0, 90.0, 12.0]), Judgement::NoChange);
         assert_eq!(
-            judged(Metric::Throughput, BASE, BASE.map(|rate| rate * 1.3)),
+            verdict(Metric::Throughput, BASE, BASE.map(|rate| rate * 1.3)),
             Judgement::Better
         );
     }
 
     #[test]
     fn one_disastrous_repeat_does_not_hide_a_regression() {
-        assert_eq!(judged(Metric::P99, BASE, [17.0, 35.0, 26.0, 9000.0, 21.0]), Judgement::Worse);
+        assert_eq!(verdict(Metric::P99, BASE, [17.0, 35.0, 26.0, 9000.0, 21.0]), Judgement::Worse);
     }
 
     #[test]
     fn steady_loss_where_there_was_none_is_worse() {
-        assert_eq!(judged(Metric::Lost, [0.0; 5], [2.0, 2.2, 1.9, 2.4, 2.1]), Judgement::Worse);
-        assert_eq!(judged(Metric::Lost, [0.0; 5], [0.0; 5]), Judgement::NoChange);
+        assert_eq!(verdict(Metric::Lost, [0.0; 5], [2.0, 2.2, 1.9, 2.4, 2.1]), Judgement::Worse);
+        assert_eq!(verdict(Metric::Lost, [0.0; 5], [0.0; 5]), Judgement::NoChange);
     }
 }

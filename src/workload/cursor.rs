@@ -143,7 +143,7 @@ impl Cursor {
                 }
                 &Op::Fork { count, .. } => Effect::Fork { count },
                 &Op::Submit { class, count, depth } => {
-                    let lineage = descend(self.task.lineage(), position, self.count);
+                    let lineage = descend(self.task.lineage(), program.key(position), self.count);
                     let depth = self.task.depth() + u8::from(depth.is_some());
                     self.count = (self.count + 1) % count;
                     self.position -= u32::from(self.count > 0);

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use rand_core::TryRng;
 
-/// What a draw decides, beside the steps of a program, which go by their position.
+/// What a draw decides.
 #[derive(Clone, Copy)]
 pub(super) enum Purpose {
     Gap,
@@ -35,16 +35,16 @@ impl Seed {
             Purpose::Class => 1,
             Purpose::Think => 2,
             Purpose::Backoff => 3,
-            Purpose::Step(position) => 4 + u64::from(position),
+            Purpose::Step(key) => 4 + u64::from(key),
         };
         let detail = (u64::from(lineage) << 32 | purpose).wrapping_mul(ROOT_TWO);
         Draw(self.0.wrapping_add(request.wrapping_mul(GOLDEN)).wrapping_add(detail))
     }
 }
 
-/// The lineage of the `ordinal`th task made at `position` by a task of lineage `parent`.
-pub(super) fn descend(parent: u32, position: u32, ordinal: u32) -> u32 {
-    let origin = mix((u64::from(parent) << 32 | u64::from(position)) ^ ROOT_THREE);
+/// The lineage of the `ordinal`th task made at the step `key` by a task of lineage `parent`.
+pub(super) fn descend(parent: u32, key: u32, ordinal: u32) -> u32 {
+    let origin = mix((u64::from(parent) << 32 | u64::from(key)) ^ ROOT_THREE);
     mix(origin.wrapping_add(u64::from(ordinal))) as u32
 }
 

@@ -44,6 +44,9 @@ pub struct Program {
     pub(super) seed: Seed,
     pub(super) ops: Vec<Op>,
     entries: Vec<u32>,
+    /// For each op that draws: its kind, and how many steps of that kind come before it in its
+    /// class. So editing one step of a profile leaves the draws of most others as they were.
+    keys: Vec<u32>,
 }
 
 /// Where a trace row with times of its own starts.
@@ -64,10 +67,11 @@ impl Program {
             seed: Seed::new(seed, repeat),
             ops: vec![Op::RowCompute, Op::RowSleep, Op::End],
             entries: Vec::new(),
+            keys: Vec::new(),
         };
         for (index, class) in workload.classes.iter().enumerate() {
             program.entries.push(program.ops.len() as u32);
-            program.compile(&class.steps, &[Scope::Class(index)], 0);
+            program.compile(&class.steps, &[Scope::Class(index)], 0, &mut [0; 4]);
             program.ops.push(Op::End);
         }
         program
@@ -118,36 +122,63 @@ impl Program {
 
     #[inline(always)]
     pub(super) fn draw(&self, task: Task, position: u32) -> Draw {
-        self.seed.draw(task.request(), task.lineage(), Purpose::Step(position))
+        self.seed.draw(task.request(), task.lineage(), Purpose::Step(self.key(position)))
     }
 
-    fn compile(&mut self, steps: &[Step], scopes: &[Scope], register: usize) {
+    #[inline(always)]
+    pub(super) fn key(&self, position: u32) -> u32 {
+        self.keys[position as usize]
+    }
+
+    fn push_drawing(&mut self, op: Op, key: u32) {
+        self.keys.resize(self.ops.len(), 0);
+        self.keys.push(key);
+        self.ops.push(op);
+    }
+
+    fn compile(&mut self, steps: &[Step], scopes: &[Scope], register: usize, seen: &mut [u32; 4]) {
         for step in steps {
+            let kind = match step {
+                Step::Cpu(_) => Some(0),
+                Step::Sleep(_) => Some(1),
+                Step::Submit { .. } => Some(2),
+                Step::Fail { .. } => Some(3),
+                Step::Hold { .. } | Step::Increment { .. } => None,
+            };
+            let key = kind.map_or(0, |kind| {
+                seen[kind] += 1;
+                4 * seen[kind] + kind as u32
+            });
             match step {
                 Step::Cpu(time) | Step::Sleep(time) if time.is_zero() => {}
-                Step::Cpu(time) => self.ops.push(Op::Compute(time.clone())),
+                Step::Cpu(time) => self.push_drawing(Op::Compute(time.clone()), key),
                 Step::Sleep(time) => {
                     let op = match self.lane(scopes) {
                         Some(lane) => Op::SleepIn { lane, time: time.clone() },
                         None => Op::Sleep(time.clone()),
                     };
-                    self.ops.push(op);
+                    self.push_drawing(op, key);
                 }
                 &Step::Hold { resource, ref steps } => {
                     self.ops.push(Op::Acquire { resource, lease: None });
-                    self.compile(steps, &[scopes, &[Scope::Resource(resource)]].concat(), register);
+                    self.compile(
+                        steps,
+                        &[scopes, &[Scope::Resource(resource)]].concat(),
+                        register,
+                        seen,
+                    );
                     self.ops.push(Op::Release { resource });
                 }
                 Step::Submit { count: 0, .. } => {}
                 &Step::Submit { class, count, wait, depth } => {
                     let timeout = self.workload.classes[class].timeout;
                     self.ops.extend(wait.then_some(Op::Fork { count, depth }));
-                    self.ops.push(Op::Submit { class: class as u16, count, depth });
+                    self.push_drawing(Op::Submit { class: class as u16, count, depth }, key);
                     self.ops.extend(wait.then_some(Op::Join { class: class as u16, timeout }));
                 }
-                &Step::Fail { probability } => self.ops.push(Op::Fail { probability }),
+                &Step::Fail { probability } => self.push_drawing(Op::Fail { probability }, key),
                 &Step::Increment { counter, by: Increment::Atomic, ref steps } => {
-                    self.compile(steps, scopes, register);
+                    self.compile(steps, scopes, register, seen);
                     self.ops.push(Op::Add { counter });
                 }
                 &Step::Increment { counter, by, ref steps } => {
@@ -155,7 +186,7 @@ impl Program {
                     let lease = if let Increment::Lock { lease } = by { Some(lease) } else { None };
                     self.ops.extend(lease.and(Some(Op::Acquire { resource, lease })));
                     self.ops.push(Op::Read { counter, register });
-                    self.compile(steps, scopes, register + 1);
+                    self.compile(steps, scopes, register + 1, seen);
                     self.ops.push(Op::Write { counter, register });
                     self.ops.extend(lease.and(Some(Op::Release { resource })));
                 }
