@@ -79,7 +79,9 @@ impl Report<'_> {
         list("load", &|entry| load(&entry.setting));
         list("task", &|entry| tasks(&entry.setting.tasks));
         let sources = results.sources.iter().map(|source| {
-            let cells = [("key", &source.key), ("value", &source.value), ("from", &source.origin)];
+            let (owner, key) = source.key.rsplit_once('.').unwrap_or_default();
+            let cells =
+                [("for", owner), ("key", key), ("value", &source.value), ("from", &source.origin)];
             row(cells.map(|(name, text)| (name, Cell::text(text))))
         });
         let sources = (!results.sources.is_empty()).then(|| Block::Table(sources.collect()));

@@ -45,7 +45,7 @@ impl Sim<'_> {
 
     #[inline(always)]
     pub(super) fn begin(&mut self, id: Id, pool: usize, task: Task, runner: Runner) {
-        let (spec, phase) = (self.pools[pool].spec, self.pools[pool].phase);
+        let (spec, phase) = (&self.pools[pool].spec, self.pools[pool].phase);
         if phase == Phase::Halted {
             return self.end(task, Fate::LeftQueued);
         }

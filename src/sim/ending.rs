@@ -126,7 +126,7 @@ impl Sim<'_> {
     }
 
     pub(super) fn finish(mut self) -> Run {
-        let (now, pools) = (self.now, self.pools.iter().map(|pool| pool.spec).collect::<Vec<_>>());
+        let (now, pools) = (self.now, self.pools.iter().map(|pool| &pool.spec).collect::<Vec<_>>());
         let blocked: Vec<_> = if self.is_still() { self.blocked().collect() } else { Vec::new() };
         let deadlock = describe_deadlock(blocked, self.program, &pools);
         self.recorder.queue_was(now, self.pools[0].take_queue_peak());

@@ -44,7 +44,7 @@ struct Sim<'a> {
     recorder: Recorder,
 
     /// The candidate, then the side pools.
-    pools: Vec<SimPool<'a>>,
+    pools: Vec<SimPool>,
     routes: Vec<usize>,
     threads: Vec<Thread>,
     vacant: Vec<Id>,
@@ -116,14 +116,13 @@ impl<'a> Sim<'a> {
         self.may_flood =
             self.pools.iter().any(|pool| pool.queued() + events as usize >= limits::QUEUED);
         for _ in 0..events {
-            let mut limit = self.next_checkpoint;
+            let mut other = self.next_checkpoint.min(self.next_shared);
             if self.now >= self.caller.end() {
                 let Some(drain_end) = self.drain() else { return false };
-                limit = limit.min(drain_end);
+                other = other.min(drain_end);
             }
             let (timer, send) = (self.agenda.next_time(), self.next_send());
-            let other = limit.min(self.next_shared);
-            if timer <= send.min(other) {
+            if timer <= send && timer <= other {
                 self.now = timer;
                 self.ring();
             } else if send < other {
@@ -133,7 +132,7 @@ impl<'a> Sim<'a> {
                 self.now = other;
                 self.share();
             } else {
-                self.now = self.now.max(limit);
+                self.now = self.now.max(other);
                 if !self.checkpoint() {
                     return false;
                 }
@@ -199,7 +198,7 @@ impl<'a> Sim<'a> {
 
     fn progress(&mut self) -> Progress {
         let pool = &self.pools[0];
-        let mut progress = Progress::new(self.plan, pool.spec, self.now, pool.queued());
+        let mut progress = Progress::new(self.plan, &pool.spec, self.now, pool.queued());
         self.recorder.add_progress(&mut progress);
         progress
     }

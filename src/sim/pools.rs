@@ -23,20 +23,20 @@ pub enum Next {
     Wait,
 }
 
-pub struct SimPool<'a> {
-    pub spec: &'a Pool,
+pub struct SimPool {
+    pub spec: Pool,
     pub model: Model,
     pub phase: Phase,
 }
 
-impl<'a> SimPool<'a> {
-    pub fn new(plan: &Plan, spec: &'a Pool) -> Self {
+impl SimPool {
+    pub fn new(plan: &Plan, spec: &Pool) -> Self {
         let model = if spec.kind.steals() {
             Model::Stealing(Stealing::new(spec, plan.workload.has_joins()))
         } else {
             Model::Executor(Executor::new(spec.rules))
         };
-        Self { spec, model, phase: Phase::Running }
+        Self { spec: spec.clone(), model, phase: Phase::Running }
     }
 
     #[inline(always)]

@@ -117,13 +117,15 @@ impl Task {
         bits.checked_sub(1).map(Nanos)
     }
 
-    /// For travelling through a list on a server.
-    pub fn to_bytes(self) -> Vec<u8> {
-        [self.origin, self.traits].map(u128::to_le_bytes).concat()
+    /// For a list on a server, or for a box that should be no larger than it must.
+    #[inline]
+    pub fn to_bytes(self) -> [[u8; 16]; 2] {
+        [self.origin, self.traits].map(u128::to_le_bytes)
     }
 
-    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let (&[origin, traits], []) = bytes.as_chunks() else { return None };
-        Some(Self { origin: u128::from_le_bytes(origin), traits: u128::from_le_bytes(traits) })
+    #[inline]
+    pub fn from_bytes(bytes: [[u8; 16]; 2]) -> Self {
+        let [origin, traits] = bytes.map(u128::from_le_bytes);
+        Self { origin, traits }
     }
 }

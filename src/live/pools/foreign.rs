@@ -19,8 +19,12 @@ thread_local! {
 }
 
 #[inline]
-fn run(task: Task) {
-    SEAT.with_borrow(|seat| seat.as_ref().map(|seat| seat.run_queued(task)));
+fn job(task: Task) -> impl FnOnce() + Send {
+    let bytes = task.to_bytes();
+    move || {
+        _ = SEAT
+            .with_borrow(|seat| seat.as_ref().map(|seat| seat.run_queued(Task::from_bytes(bytes))))
+    }
 }
 
 fn leave() {
@@ -53,11 +57,11 @@ impl Rayon {
     #[inline]
     pub fn spawn(&self, task: Task, is_own: bool) -> bool {
         if is_own {
-            rayon::spawn(move || run(task));
+            rayon::spawn(job(task));
             return true;
         }
         let pool = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        pool.as_ref().map(|pool| pool.spawn(move || run(task))).is_some()
+        pool.as_ref().map(|pool| pool.spawn(job(task))).is_some()
     }
 
     /// Its threads exit once its last task has run.
@@ -103,7 +107,7 @@ impl Tokio {
 
     #[inline]
     pub fn spawn(&self, task: Task) -> bool {
-        self.handle.get().map(|handle| handle.spawn_blocking(move || run(task))).is_some()
+        self.handle.get().map(|handle| handle.spawn_blocking(job(task))).is_some()
     }
 
     /// Idle threads exit at once, and busy ones after their task.

@@ -20,7 +20,7 @@ impl Store {
     fn push(&self, tasks: &[Task]) -> Result<(), String> {
         let mut both = pipe();
         both.atomic().cmd("LPUSH").arg(&self.list);
-        tasks.iter().for_each(|task| _ = both.arg(task.to_bytes()));
+        tasks.iter().for_each(|task| _ = both.arg(task.to_bytes().as_flattened()));
         both.cmd("PEXPIRE").arg(&self.list).arg(EXPIRY_MS);
         self.connections.call(|link| both.exec(link))
     }
@@ -39,7 +39,9 @@ impl Store {
             Ok(first.into_iter().map(|(_, element)| element).collect())
         };
         let elements = pop(&mut lock(link)).map_err(|e| self.connections.server.explain(&e))?;
-        let tasks = elements.iter().map(|element| Task::from_bytes(element));
+        let tasks = elements
+            .iter()
+            .map(|element| element.as_chunks().0.try_into().ok().map(Task::from_bytes));
         tasks.collect::<Option<_>>().ok_or_else(|| "another client wrote to our Redis list".into())
     }
 

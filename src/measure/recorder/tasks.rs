@@ -18,6 +18,21 @@ pub(super) struct Times {
     end: Nanos,
 }
 
+/// Engines keep the three in order, so these need not saturate.
+impl Times {
+    fn latency(&self) -> Nanos {
+        Nanos(self.end.0 - self.due.0)
+    }
+
+    fn wait(&self) -> Nanos {
+        Nanos(self.start.0 - self.due.0)
+    }
+
+    fn service(&self) -> Nanos {
+        Nanos(self.end.0 - self.start.0)
+    }
+}
+
 /// Most tasks simply complete, and those are counted this many at a time.
 const BATCH: usize = 256;
 
@@ -110,7 +125,7 @@ impl Recorder {
         let (count, at) =
             (tasks.len() as u64, tasks.iter().fold(Nanos::ZERO, |last, task| last.max(task.end)));
         let completions = if outcome == Outcome::Completed { count } else { 0 };
-        let latencies = || tasks.iter().map(|task| task.end - task.due);
+        let latencies = || tasks.iter().map(Times::latency);
         self.last_ending = self.last_ending.max(at);
         if matches!(fate, Fate::Ran { runner: Runner::Candidate, .. }) {
             self.account_busy(tasks, at);
@@ -130,13 +145,10 @@ impl Recorder {
         *tally.counts.of(outcome) += if is_measured { count } else { 0 };
         if is_timed {
             tally.latency.record(latencies(), finished);
-            tally.wait.record(
-                tasks.iter().map(|task| task.start - task.due),
-                matches!(fate, Fate::Ran { .. }),
-            );
+            tally.wait.record(tasks.iter().map(Times::wait), matches!(fate, Fate::Ran { .. }));
         }
         if is_timed && let Fate::Ran { runner, wrong_context, .. } = fate {
-            tally.service.record(tasks.iter().map(|task| task.end - task.start), finished);
+            tally.service.record(tasks.iter().map(Times::service), finished);
             tally.caller_ran += count * u64::from(runner == Runner::Caller);
             tally.context_errors += count * u64::from(wrong_context);
             let expired =
@@ -161,9 +173,9 @@ impl Recorder {
     fn account_busy(&mut self, tasks: &[Times], at: Nanos) {
         let (window, mut inside) = (self.window, 0);
         let (calm_from, is_calm) = (self.calm.0, (self.calm.0..self.calm.1).contains(&at));
-        for &Times { start, end, .. } in tasks {
+        for task @ &Times { start, end, .. } in tasks {
             if is_calm && start >= calm_from {
-                inside += (end - start).0;
+                inside += task.service().0;
             } else {
                 self.run.threads.busy += window.overlap(start, end);
                 self.run.timeline.over(start - window.start, end - window.start, |span, share| {
