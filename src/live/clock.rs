@@ -69,7 +69,20 @@ impl Calibration {
     }
 
     /// Does this much work, unless `stop` says so first. Says whether it was all done.
+    ///
+    /// A processor's speed drifts by a few percent, which near saturation is a large change in
+    /// latency. So a step that is long enough to afford it looks at the thread's CPU clock when it
+    /// is nearly done, and does what is really left.
     pub fn compute(self, work: Nanos, stop: impl Fn() -> bool) -> bool {
+        const WORTH_CHECKING: Nanos = Nanos::micros(100);
+        let Some(start) = (work >= WORTH_CHECKING).then(os::thread_cpu_time).flatten() else {
+            return self.churn_for(work, &stop);
+        };
+        let left = || work - (os::thread_cpu_time().unwrap_or(start) - start);
+        self.churn_for(work - Nanos(work.0 / 8), &stop) && self.churn_for(left(), &stop)
+    }
+
+    fn churn_for(self, work: Nanos, stop: impl Fn() -> bool) -> bool {
         const BETWEEN_CHECKS: u64 = 20_000;
         let mut left = (work.as_f64() * self.rounds_per_nano) as u64;
         while left > 0 && !stop() {

@@ -24,12 +24,12 @@ impl Evidence<'_> {
         }
         match self.plan.workload.load {
             Load::Burst => None,
-            // A closed loop waits for its requests, but not for what they leave behind.
-            Load::Closed { .. } => self.among_children(),
             _ if self.run.queue_peak >= limits::QUEUED as u64 / 3 => Some(format!(
                 "The queue grew to {} tasks, with no sign of an end.",
                 self.run.queue_peak
             )),
+            // A closed loop waits for its requests, but not for what they leave behind.
+            Load::Closed { .. } => self.among_children(),
             _ => self
                 .in_a_stage()
                 .or_else(|| self.at_the_end())
