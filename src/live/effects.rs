@@ -6,8 +6,9 @@ use std::sync::atomic::Ordering;
 use super::pools::lock;
 use super::seat::Seat;
 use super::shared::Backend;
+use crate::measure::Fate;
 use crate::plan::limits;
-use crate::policy::{Blocked, Cause, Phase};
+use crate::policy::{Blocked, Cause, Phase, Refusal};
 use crate::workload::{Cursor, Effect, Exit, Nanos, Task, Ticket};
 
 /// The payload of a `fail` step's panic.
@@ -47,6 +48,7 @@ impl Seat {
     #[inline(never)]
     fn perform(&self, cursor: &mut Cursor, effect: Effect) -> Step {
         let shared = &*self.shared;
+        self.catch_up();
         if self.crew().phase().forbids(&effect) {
             return Err(Exit::Interrupted);
         }
@@ -132,7 +134,11 @@ impl Seat {
         let child = child.due_at(self.now());
         lock(&self.shared.shards[self.shard].recorder).offer(child);
         let pool = self.shared.routes[usize::from(child.class())];
+        if self.shared.pools[pool].flooded.load(Ordering::Relaxed) {
+            return self.drop_task(child, Fate::Refused(Refusal::Rejected));
+        }
         let child = self.with_context(child);
+        self.announce(&[child]);
         self.submit(child, |wait| self.waiting(parent, Cause::Room { pool }, Nanos::NEVER, wait));
         self.shared.pools[pool].note_queue();
     }

@@ -185,6 +185,7 @@ impl Seat {
     fn submit_all(&self, tasks: &mut Vec<Task>) {
         let (pacer, pools) = (&self.shared.pacer, &self.shared.pools);
         let mut stalled = false;
+        self.announce(tasks);
         for task in tasks.drain(..) {
             stalled |= self.submit_request(task);
         }

@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use super::crew::Crew;
-use super::pools::{Local, Waiter};
+use super::pools::{Local, Waiter, lock};
 use super::shared::Shared;
 use crate::measure::{Ending, Fate, Runner};
 use crate::policy::{Context, Phase, Refusal};
@@ -38,6 +38,11 @@ pub struct Seat {
     pub nesting: Cell<usize>,
     /// The resources that they hold, innermost last, each with its token if locked on a server.
     pub held: RefCell<Vec<(usize, u64)>>,
+    /// In a run of tiny tasks, counting each at once would cost more than running it. While this
+    /// is set the counts wait here, until [`Self::catch_up`].
+    defers: Cell<bool>,
+    uncounted: Cell<usize>,
+    unrecorded: RefCell<Vec<Ending>>,
     badge: usize,
 }
 
@@ -51,6 +56,9 @@ impl Seat {
             local: RefCell::default(),
             nesting: Cell::new(0),
             held: RefCell::default(),
+            defers: Cell::new(false),
+            uncounted: Cell::new(0),
+            unrecorded: RefCell::default(),
             badge: 0,
             shared,
         };
@@ -109,11 +117,34 @@ impl Seat {
         self.submit(task, |wait| wait())
     }
 
+    /// Lets the next task's counts wait, unless many already do.
+    #[inline(always)]
+    pub fn defer(&self) {
+        const MOST: usize = 64;
+        if self.uncounted.get() >= MOST {
+            self.catch_up();
+        }
+        self.defers.set(true);
+    }
+
+    /// Call before anything that may take time.
+    pub fn catch_up(&self) {
+        if let (true, Some(pool)) = (self.defers.take(), self.pool) {
+            self.shared.pools[pool].backlog.take(self.shard, self.uncounted.take());
+            let mut recorder = lock(&self.shared.shards[self.shard].recorder);
+            self.unrecorded.borrow_mut().drain(..).for_each(|ending| recorder.end(ending, false));
+        }
+    }
+
     /// Runs a task that this worker took from a pool that does not count its own queue.
     #[inline(always)]
     pub fn run_queued(&self, task: Task) -> Nanos {
         let pool = self.pool.unwrap_or_default();
-        self.shared.pools[pool].backlog.take(self.shard);
+        if self.defers.get() {
+            self.uncounted.update(|count| count + 1);
+        } else {
+            self.shared.pools[pool].backlog.take(self.shard, 1);
+        }
         self.run(pool, task, self.role())
     }
 
@@ -150,7 +181,12 @@ impl Seat {
         let end = self.crew().last_moment(now);
         let (at, exit) = (end.max(start), if end < now { Exit::Interrupted } else { exit });
         let fate = Fate::Ran { exit, runner, wrong_context };
-        self.shared.end(self.shard, Ending { task, fate, start, at });
+        let ending = Ending { task, fate, start, at };
+        if self.defers.get() && task.ticket().is_none() {
+            self.unrecorded.borrow_mut().push(ending);
+        } else {
+            self.shared.end(self.shard, ending);
+        }
         at - start
     }
 }

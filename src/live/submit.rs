@@ -1,7 +1,5 @@
 //! Hands a task to its pool, and does what the pool decides.
 
-use std::sync::atomic::Ordering;
-
 use super::pools::{Pushed, StealingPool, ThreadPool, Waiter};
 use super::seat::Seat;
 use super::shared::Backend;
@@ -11,19 +9,27 @@ use crate::policy::{Admission, Phase, Refusal};
 use crate::workload::{Nanos, Task};
 
 impl Seat {
+    /// Call before submitting these, for the pools that do not count their own queues.
+    pub fn announce(&self, tasks: &[Task]) {
+        let pools = self.shared.pools.iter().enumerate();
+        for (index, pool) in pools.filter(|(_, pool)| !matches!(pool.backend, Backend::Ours(_))) {
+            let is_bound_there =
+                |task: &&Task| self.shared.routes[usize::from(task.class())] == index;
+            pool.backlog.push(tasks.iter().filter(is_bound_there).count());
+        }
+    }
+
     /// `while_blocked` is given any wait for room in the pool, to run.
     #[inline(always)]
     pub fn submit(&self, task: Task, while_blocked: impl FnOnce(&dyn Fn())) -> bool {
         let index = self.shared.routes[usize::from(task.class())];
         let pool = &self.shared.pools[index];
         let accepted = match &pool.backend {
-            _ if task.is_child() && pool.flooded.load(Ordering::Relaxed) => false,
             Backend::Ours(ours) => match ours.submit(task, &self.waiter) {
                 Admission::Queued(_) => true,
                 other => return self.admit_slowly(index, ours, task, other, while_blocked),
             },
             backend => {
-                pool.backlog.push();
                 let accepted = match backend {
                     Backend::Stealing(stealing) => self.push(index, stealing, task),
                     Backend::Rayon(rayon) => rayon.spawn(task, self.pool == Some(index)),
@@ -33,7 +39,7 @@ impl Seat {
                     Backend::Ours(_) => false,
                 };
                 if !accepted {
-                    pool.backlog.take(self.shard);
+                    pool.backlog.take(self.shard, 1);
                 }
                 accepted
             }

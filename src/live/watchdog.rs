@@ -178,7 +178,7 @@ pub fn close(shared: &Shared, index: usize, now: Nanos) {
         Backend::Stealing(stealing) => {
             stealing.shut_down();
             while is_cut && let Some(task) = stealing.take() {
-                pool.backlog.take(0);
+                pool.backlog.take(0, 1);
                 end(task, Fate::LeftQueued);
             }
         }

@@ -34,11 +34,22 @@ impl Seat {
         let has_joins = self.shared.plan.workload.has_joins();
         let (mut in_bulk, backoff) = (false, Backoff::new());
         loop {
-            let task = self.local.borrow().as_ref().and_then(|local| pool.find(local, in_bulk));
+            let task = match &*self.local.borrow() {
+                Some(local) => pool.find(local, in_bulk),
+                None => return,
+            };
             if let Some(task) = task {
+                if in_bulk {
+                    self.defer()
+                } else {
+                    self.catch_up()
+                }
                 in_bulk = self.run_queued(task) < TINY && !has_joins;
                 backoff.reset();
-            } else if in_bulk && !backoff.is_completed() {
+                continue;
+            }
+            self.catch_up();
+            if in_bulk && !backoff.is_completed() {
                 backoff.snooze();
             } else {
                 let (local, rest) = (&mut self.local.borrow_mut(), || self.rest(Nanos::NEVER));

@@ -130,16 +130,16 @@ impl Backlog {
         Self { pushed: CachePadded::default(), taken, peak: CachePadded::default() }
     }
 
-    /// A submitter counts its task and then looks at the pool's phase, and the watchdog does the
+    /// A submitter counts its tasks and then looks at the pool's phase, and the watchdog does the
     /// reverse, so a pool is never closed as empty while a task is on its way in.
     #[inline]
-    pub fn push(&self) {
-        self.pushed.fetch_add(1, Ordering::SeqCst);
+    pub fn push(&self, count: usize) {
+        self.pushed.fetch_add(count, Ordering::SeqCst);
     }
 
     #[inline]
-    pub fn take(&self, shard: usize) {
-        self.taken[shard].fetch_add(1, Ordering::Relaxed);
+    pub fn take(&self, shard: usize, count: usize) {
+        self.taken[shard].fetch_add(count, Ordering::Relaxed);
     }
 
     /// The length now, which counts toward the peak.
