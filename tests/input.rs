@@ -53,6 +53,7 @@ fn a_bad_profile_is_refused_with_its_line() {
         ("[load]\nduration = 10s", "standard input:2:"),
         ("description = “x”", "curly quotes"),
         ("[pool.a]\nthreads = 4", "needs a `kind`"),
+        ("# nothing yet\n", "the profile is empty"),
         ("pool = 3", "must be a table"),
         ("[task.a]\nsteps = [{ slep = '1ms' }]", "did you mean `sleep`?"),
         ("[task.a]\nsteps = [{ cpu = '1ms', sleep = '1ms' }]", "steps of their own"),

@@ -38,6 +38,13 @@ impl Draft {
             Some(profile) => Node::parse_file(read(profile)?)?,
             None => Node::table(Origin::Default),
         };
+        // Most likely a failed copy. Running the defaults instead would pass with no gates.
+        if let Some(profile) = profile.filter(|_| root.entries().is_empty()) {
+            return Err(Error::new(
+                profile,
+                "the profile is empty; leave it out to run the defaults",
+            ));
+        }
         let has_pools = root.get("pool").is_some_and(|node| match &node.value {
             Value::Table(entries) => !entries.is_empty(),
             _ => true,

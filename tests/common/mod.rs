@@ -57,9 +57,12 @@ pub fn simulate(args: &str) -> Vec<Row> {
     poolbench(&format!("run --engine sim --format csv {args}")).rows()
 }
 
-/// The rows of a `run` of this profile.
+/// The rows of a `run` of this profile, or of none if it is empty.
 pub fn run_profile(profile: &str, args: &str) -> Vec<Row> {
-    poolbench_with(profile, &format!("run - --format csv {args}")).rows()
+    match profile {
+        "" => poolbench(&format!("run --format csv {args}")).rows(),
+        _ => poolbench_with(profile, &format!("run - --format csv {args}")).rows(),
+    }
 }
 
 /// Whether a program is on the path. A test that needs one skips without it, but not in CI.
