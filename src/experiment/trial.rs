@@ -172,9 +172,7 @@ impl Quest<'_> {
     pub(super) fn largest_factor(&self) -> f64 {
         let workload = &self.plan.workload;
         match &workload.load {
-            Load::Open { stages, .. } => {
-                limits::RATE / stages.iter().map(|s| s.rate).fold(0.0, f64::max)
-            }
+            Load::Open { .. } => limits::RATE / workload.peak_rate(),
             Load::Closed { clients, .. } => f64::from(limits::CLIENTS) / f64::from(*clients),
             Load::Burst => limits::BURST as f64 / workload.expected_tasks(),
             Load::Trace(_) => 1_000.0,

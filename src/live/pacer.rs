@@ -5,7 +5,6 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::pools::lock;
 use super::seat::{self, Seat};
-use super::shared::computes;
 use crate::measure::{Ending, Fate};
 use crate::plan::{Plan, Pool, Via};
 use crate::policy::{Phase, Reject};
@@ -41,12 +40,11 @@ pub struct Pacer {
 }
 
 impl Pacer {
-    pub fn new(plan: &Plan, pools: &[&Pool], program: Arc<Program>) -> Self {
+    pub fn new(plan: &Plan, pools: &[&Pool], program: Arc<Program>, computes: bool) -> Self {
         let never_holds =
             |pool: &&Pool| matches!(pool.rules.reject, Reject::Abort | Reject::Discard);
         let takes_batches = plan.submitters == 1 && pools.iter().all(never_holds);
-        let has_spare_core = has_a_core_to_spare(plan);
-        let is_paced = matches!(plan.workload.load, Load::Open { .. } | Load::Trace(_));
+        let has_spare_core = has_a_core_to_spare(plan, computes);
         let may_crowd = pools.iter().any(|pool| pool.reachable_threads() > plan.machine.cores);
         Self {
             caller: Mutex::new(Caller::new(program)),
@@ -55,10 +53,10 @@ impl Pacer {
             batch: if takes_batches { 128 } else { 1 },
             spin: if has_spare_core { SPIN } else { Nanos::ZERO },
             has_stand_in: takes_batches
-                && is_paced
+                && plan.workload.is_paced()
                 && may_crowd
                 && !has_spare_core
-                && computes(plan),
+                && computes,
             submitting: Mutex::new(()),
             spun: AtomicU64::new(0),
             stall_ended: AtomicU64::new(0),
@@ -91,11 +89,12 @@ impl Pacer {
 }
 
 /// Spinning must not take CPU from the pool that is being measured.
-fn has_a_core_to_spare(plan: &Plan) -> bool {
-    let peak_rate = plan.workload.stages().iter().map(|stage| stage.rate).fold(0.0, f64::max);
+fn has_a_core_to_spare(plan: &Plan, computes: bool) -> bool {
     let wanted = match plan.workload.load {
-        _ if !computes(plan) => 0.0,
-        Load::Open { .. } => 2.0 * peak_rate * plan.workload.mean_demand().cpu.as_secs(),
+        _ if !computes => 0.0,
+        Load::Open { .. } => {
+            2.0 * plan.workload.peak_rate() * plan.workload.mean_demand().cpu.as_secs()
+        }
         _ => f64::INFINITY,
     };
     wanted < f64::from(plan.machine.cores - 1)

@@ -82,7 +82,7 @@ impl Shared {
     pub fn new(plan: &Plan, candidate: &Pool, rig: &Rig, store: Option<Store>) -> Self {
         let program = Arc::new(Program::new(&plan.workload, plan.seed, rig.repeat));
         let (window, recorder) = (Window::of(&plan.workload), Recorder::new(plan, candidate));
-        let specs = plan.pools_with(candidate);
+        let (specs, computes) = (plan.pools_with(candidate), computes(plan));
         let shards = (plan.machine.cores as usize + 2).min(16);
         let shard = || Shard { recorder: Mutex::new(recorder.clone()), steps: <_>::default() };
         let resource = |permits| Mutex::new((Permits::new(permits), ResourceMeter::new(window)));
@@ -93,7 +93,7 @@ impl Shared {
             pools: specs.iter().map(|spec| LivePool::new(plan, spec, shards)).collect(),
             routes: plan.routes(candidate),
             submitters: Crew::default(),
-            pacer: Pacer::new(plan, &specs, program.clone()),
+            pacer: Pacer::new(plan, &specs, program.clone(), computes),
             shards: (0..shards).map(|_| CachePadded::new(shard())).collect(),
             resources: program.resources.iter().map(|spec| resource(spec.permits)).collect(),
             holders: program.resources.iter().map(|_| AtomicU32::new(0)).collect(),
@@ -106,7 +106,7 @@ impl Shared {
             fault: OnceLock::new(),
             thread_limit: 0,
             favours_pacer: specs.iter().all(|spec| spec.rules.reject != Reject::CallerRuns),
-            computes: computes(plan),
+            computes,
             workers: AtomicUsize::new(0),
             seats: AtomicUsize::new(0),
             census: Mutex::new(recorder),

@@ -19,6 +19,7 @@ impl Seat {
         }
     }
 
+    /// Says whether the pool held this thread up.
     /// `while_blocked` is given any wait for room in the pool, to run.
     #[inline(always)]
     pub fn submit(&self, task: Task, while_blocked: impl FnOnce(&dyn Fn())) -> bool {
@@ -26,25 +27,15 @@ impl Seat {
         let pool = &self.shared.pools[index];
         let accepted = match &pool.backend {
             Backend::Ours(ours) => match ours.submit(task, &self.waiter) {
-                Admission::Queued(_) => true,
+                Admission::Queued(_) => return false,
                 other => return self.admit_slowly(index, ours, task, other, while_blocked),
             },
-            backend => {
-                let accepted = match backend {
-                    Backend::Stealing(stealing) => self.push(index, stealing, task),
-                    Backend::Rayon(rayon) => rayon.spawn(task, self.pool == Some(index)),
-                    Backend::Tokio(tokio) => {
-                        pool.crew.phase() == Phase::Running && tokio.spawn(task)
-                    }
-                    Backend::Ours(_) => false,
-                };
-                if !accepted {
-                    pool.backlog.take(self.shard, 1);
-                }
-                accepted
-            }
+            Backend::Stealing(stealing) => self.push(index, stealing, task),
+            Backend::Rayon(rayon) => rayon.spawn(task, self.pool == Some(index)),
+            Backend::Tokio(tokio) => pool.crew.phase() == Phase::Running && tokio.spawn(task),
         };
         if !accepted {
+            pool.backlog.take(self.shard, 1);
             self.drop_task(task, Fate::Refused(Refusal::Rejected));
         }
         false

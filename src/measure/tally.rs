@@ -42,6 +42,10 @@ impl Counts {
         Outcome::ALL[1..].iter().map(|&outcome| self.get(outcome)).sum()
     }
 
+    pub fn turned_away(self) -> u64 {
+        self.rejected + self.discarded
+    }
+
     pub fn lost(self) -> u64 {
         self.offered.saturating_sub(self.completed)
     }

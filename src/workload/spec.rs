@@ -149,6 +149,16 @@ impl Workload {
         }
     }
 
+    /// Whether tasks fall due over time, however the pool answers.
+    pub fn is_paced(&self) -> bool {
+        matches!(self.load, Load::Open { .. } | Load::Trace(_))
+    }
+
+    /// The highest rate of any stage; 0 with none.
+    pub fn peak_rate(&self) -> f64 {
+        self.stages().iter().map(|stage| stage.rate).fold(0.0, f64::max)
+    }
+
     /// Whether any step of any class passes `test`.
     pub fn any_step(&self, test: impl Fn(&Step) -> bool) -> bool {
         self.classes.iter().any(|class| class.all_steps().into_iter().any(&test))

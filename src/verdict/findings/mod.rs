@@ -10,7 +10,7 @@ mod stretch;
 
 use crate::measure::{Figures, Finding, Run};
 use crate::plan::{FindingId, Metric, Phase, Plan, Pool, Statistic};
-use crate::workload::{Demand, Load, Nanos, Stage};
+use crate::workload::{Demand, Nanos, Stage};
 
 /// What a rule has to go on.
 struct Evidence<'a> {
@@ -59,12 +59,11 @@ pub fn doubt(plan: &Plan, run: &Run, findings: &[Finding]) -> Option<String> {
             run.frozen
         ));
     }
-    let is_paced = matches!(plan.workload.load, Load::Open { .. } | Load::Trace(_));
     // Tasks that want every core hold up a real submitter too. That is a result.
     let is_starved = plan.workload.mean_demand().cpu > Nanos::ZERO
         && findings.iter().any(|finding| finding.id == FindingId::CpuBound);
     let lag = run.lag.percentile(0.99).filter(|lag| *lag > Nanos::millis(250));
-    lag.filter(|_| is_paced && !is_starved).map(|lag| {
+    lag.filter(|_| plan.workload.is_paced() && !is_starved).map(|lag| {
         format!("the load could not be generated: poolbench fell {lag} behind; try --engine sim")
     })
 }

@@ -63,6 +63,7 @@ impl Evidence<'_> {
     /// A trace has no stages, so this looks at the climb to its longest queue. That stretch is
     /// picked for being the worst, and is held to twice the usual bar.
     fn in_a_trace(&self) -> Option<String> {
+        let Load::Trace(_) = self.plan.workload.load else { return None };
         let timeline = &self.run.timeline;
         let (top, peak) =
             timeline.iter().max_by_key(|(start, each)| (each.queued, std::cmp::Reverse(*start)))?;
@@ -72,7 +73,7 @@ impl Evidence<'_> {
         let stretch = self.stretch(from, top + timeline.width);
         let is_spike =
             peak.queued as f64 > 2.0 * by_chance(stretch.counts.offered as f64 / self.repeats);
-        (self.plan.workload.stages().is_empty() && is_spike).then(|| {
+        is_spike.then(|| {
             format!(
                 "From {from}, work {}; the queue grew to {} tasks.",
                 stretch.rates(),
@@ -89,10 +90,8 @@ impl Evidence<'_> {
                 let offered = tally.counts.offered as f64;
                 let in_service =
                     offered / self.run.load.as_secs() * tally.service.finished.mean()?.as_secs();
-                let (backlog, shed) = (
-                    tally.backlog as f64 / self.repeats,
-                    (tally.counts.rejected + tally.counts.discarded) as f64,
-                );
+                let (backlog, shed) =
+                    (tally.backlog as f64 / self.repeats, tally.counts.turned_away() as f64);
                 // Children also fall due in the drain, while their parents finish.
                 let is_waiting = tally.wait.all().mean() > tally.service.finished.max();
                 let effect =
@@ -125,7 +124,7 @@ impl Evidence<'_> {
     }
 
     fn judge(&self, stretch: &Stretch, growth: f64, stage: Option<&Stage>) -> Option<String> {
-        let shed = (stretch.counts.rejected + stretch.counts.discarded) as f64;
+        let shed = stretch.counts.turned_away() as f64;
         let share = shed / stretch.counts.offered as f64;
         // What the workers would have needed for all of it. A short queue loses some even below that.
         let needs_more = stretch.busy >= (1.0 - share) * stretch.thread_seconds;
@@ -146,7 +145,7 @@ impl Evidence<'_> {
         let routes = self.plan.routes(self.pool);
         let is_crowded = |ClassTally { tally, .. }: &ClassTally| {
             tally.wait.all().mean() > tally.service.finished.mean().map(|service| service.times(2))
-                || 10 * (tally.counts.rejected + tally.counts.discarded) > tally.counts.offered
+                || 10 * tally.counts.turned_away() > tally.counts.offered
         };
         let mut crowded =
             self.run.classes.iter().enumerate().filter(|(_, class)| is_crowded(class));

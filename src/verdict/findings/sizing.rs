@@ -53,10 +53,9 @@ impl Evidence<'_> {
         let usual = match self.plan.workload.stages() {
             [] => self.threads_wanted().unwrap_or(0),
             // What the rates alone call for: growth because of a slow stage is the explosion.
-            stages => {
-                let rate = stages.iter().map(|stage| stage.rate).fold(0.0, f64::max);
-                with_room(rate * (self.demand.cpu + self.demand.sleep).as_secs())
-            }
+            _ => with_room(
+                self.plan.workload.peak_rate() * (self.demand.cpu + self.demand.sleep).as_secs(),
+            ),
         };
         let has_soared = rules.max >= 1_000
             && threads.peak > 2 * u64::from(rules.core)
