@@ -323,6 +323,41 @@ fn the_worst_climb_of_a_steady_trace_is_no_spike() {
 }
 
 #[test]
+fn a_wave_in_a_trace_is_an_overload_only_if_its_crest_is_more_than_the_pool_can_finish() {
+    // Four threads finish 2 a second, and are about 60% busy on average.
+    let replay = |crest: f64, sleep: &str, seed: u32| {
+        let stage = |(hours, rate): (u32, f64), ramp| {
+            format!("[[load.stage]]\nduration = '{hours}h'\nrate = {rate}\nramp = {ramp}\n")
+        };
+        let day = [(4, 0.6), (6, crest), (4, crest), (6, 0.6), (4, 0.6)];
+        let profile = String::from_iter(day.iter().zip(0..).map(|(it, at)| stage(*it, at > 0)));
+        let trace = poolbench_with(&profile, &format!("trace - --sleep '{sleep}' --seed {seed}"));
+        let args = "run --engine sim --no-remedy --trace /dev/stdin --pool fixed:4";
+        poolbench_with(&trace.expect(0, "").stdout, &format!("{args} --gate 'no overloaded'"))
+    };
+    for sleep in ["exp(2s)", "lognormal(p50=1s, p99=16s)"] {
+        for seed in 1..=3 {
+            replay(1.75, sleep, seed).expect(0, "PASS");
+        }
+        replay(2.3, sleep, 1).expect(1, "/s where the pool can finish");
+    }
+}
+
+#[test]
+fn one_long_task_is_no_spike_and_hides_none() {
+    let run = |spike: u64| {
+        let day = (0..86_400).map(|second| format!("{second}000,5\n"));
+        let spike = (0..spike).map(|_| "40000000,5\n".to_owned());
+        let rows = String::from_iter(day.chain(spike));
+        let args =
+            "run --engine sim --no-remedy --trace /dev/stdin --pool fixed:2 --gate 'no overloaded'";
+        poolbench_with(&format!("at_ms,sleep_ms\n500,100000\n900000,100000\n{rows}"), args)
+    };
+    run(0).expect(0, "PASS");
+    run(200).expect(1, "201 tasks arrived at once");
+}
+
+#[test]
 fn tasks_still_running_from_an_earlier_stage_are_no_backlog() {
     for (last, args) in [
         (("2s", 0, false), "--pool cached --sleep 5s"),

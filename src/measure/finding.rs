@@ -98,6 +98,9 @@ pub enum Seen {
         span_ns: Nanos,
         arrivals: u64,
         queue_peak: u64,
+        /// How many such tasks the pool can finish in a second, where its threads decide that.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        capacity: Option<f64>,
     },
     Shortage {
         rate: f64,

@@ -103,12 +103,20 @@ fn seen(seen: &Seen) -> String {
                 }
             )
         }
-        Seen::Spike { from_ns: at, span_ns: Nanos::ZERO, arrivals, queue_peak } => {
+        Seen::Spike { from_ns: at, span_ns: Nanos::ZERO, arrivals, queue_peak, .. } => {
             format!("At {at}, {arrivals} tasks arrived at once; the queue grew to {queue_peak}.")
         }
-        Seen::Spike { from_ns, span_ns, arrivals, queue_peak } => format!(
-            "From {from_ns}, {arrivals} tasks arrived in {span_ns}; the queue grew to {queue_peak}."
-        ),
+        &Seen::Spike { from_ns, span_ns, arrivals, queue_peak, capacity } => {
+            let rate = arrivals as f64 / span_ns.as_secs();
+            let why = capacity.filter(|most| *most < rate).map_or(String::new(), |most| {
+                let shown = |own, other| beside(number(own), own, &[other]);
+                let (rate, most) = (shown(rate, most), shown(most, rate));
+                format!(", which is {rate}/s where the pool can finish {most}/s")
+            });
+            format!(
+                "From {from_ns}, {arrivals} tasks arrived in {span_ns}{why}; the queue grew to {queue_peak}."
+            )
+        }
         Seen::Shortage { rate, of, needed, size } => {
             let needed = beside(number(*needed), *needed, &[*size]);
             let (rate, size, of) = (number(*rate), number(*size), supply(of));

@@ -107,6 +107,11 @@ impl<'a> Case<'a> {
         pool.kind.is_async() && self.used(id).tasks_peak >= Some(pool.rules.max.into())
     }
 
+    /// Whether its queue filled, so that submitters ran some of its tasks.
+    pub fn has_had_help(&self, id: PoolId) -> bool {
+        self.figures_of(id).tally.caller_ran > 0
+    }
+
     /// Each stage with its start and end, as far as the load ran and the pool was up.
     pub fn stages(&self) -> Vec<(&Stage, Nanos, Nanos)> {
         let mut start = Nanos::ZERO;
@@ -121,6 +126,11 @@ impl<'a> Case<'a> {
         let load = Nanos::round(self.run.load.as_f64() / self.repeats);
         load.min(self.plan.shutdown_at.unwrap_or(Nanos::NEVER))
     }
+}
+
+/// The most by which chance alone puts a pool behind, over this many arrivals.
+pub fn by_chance(arrivals: f64) -> f64 {
+    (2.0 * arrivals.sqrt()).max(10.0)
 }
 
 /// 0 if there is no whole, since JSON cannot hold an infinity.

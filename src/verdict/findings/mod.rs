@@ -6,6 +6,7 @@ mod neighbours;
 mod overload;
 mod pool_rules;
 mod run_rules;
+mod spike;
 
 use std::borrow::Cow;
 

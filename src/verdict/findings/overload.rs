@@ -1,15 +1,11 @@
 //! The finding that work arrives faster than it finishes.
 
-use super::case::{Case, growth};
+use super::case::{Case, by_chance, growth};
+use super::spike;
 use crate::measure::{ClassTally, Period, Periods, Rates, Seen, Supply};
 use crate::plan::{Need, Part, Phase, Statistic, limits};
 use crate::policy::PoolId;
 use crate::workload::{Load, Nanos, Stage};
-
-/// The most by which chance alone puts a pool behind, over this many arrivals.
-fn by_chance(arrivals: f64) -> f64 {
-    (2.0 * arrivals.sqrt()).max(10.0)
-}
 
 /// Each overloaded pool, or the other part that the load needs more of.
 pub fn all(case: &Case) -> Vec<(Part, Seen)> {
@@ -51,11 +47,11 @@ fn measured(case: &Case, id: PoolId) -> Option<Seen> {
         Load::Closed { .. } => among_children(case, id),
         _ if id == PoolId::CANDIDATE => in_a_stage(case, id)
             .or_else(|| at_the_end(case))
-            .or_else(|| in_a_trace(case))
+            .or_else(|| spike::worst(case))
             .or_else(|| among_children(case, id)),
         _ => in_a_stage(case, id).or_else(|| {
             let whole = periods(case, id).between(Nanos::ZERO, Nanos::NEVER);
-            judge(case, id, &whole, growth(&whole), f64::INFINITY)
+            judge(case, id, &whole, growth(&whole), f64::INFINITY, final_standing_queue(case, id))
                 .or_else(|| among_children(case, id))
         }),
     }
@@ -76,12 +72,14 @@ fn in_a_stage(case: &Case, id: PoolId) -> Option<Seen> {
             PoolId::CANDIDATE => case.concurrency(stage).max(case.concurrency(&opening)),
             _ => f64::INFINITY,
         };
+        let peak = Stage { rate: stage.rate.max(opening.rate), ..stage.clone() };
+        let standing = standing_queue(case, id, &peak);
         // A falling ramp can work off a backlog of its own making.
         let fewest = if opening.rate > stage.rate { 1 } else { 4 };
         (fewest..=4).find_map(|quarters| {
             let end = to.min(from + Nanos(stage.duration.0 * quarters / 4));
             let period = periods(case, id).between(from, end);
-            judge(case, id, &period, growth(&period), in_service)
+            judge(case, id, &period, growth(&period), in_service, standing)
         })
     };
     let (index, mut seen) =
@@ -117,46 +115,26 @@ fn at_the_end(case: &Case) -> Option<Seen> {
             rows.filter(|&(at, time)| (at..=at + time).contains(&end)).count() as f64
         }
     };
+    let standing = final_standing_queue(case, PoolId::CANDIDATE);
     // Tasks that are all due at one instant are a burst, which has no rate.
-    judge(case, PoolId::CANDIDATE, &whole, backlog, in_service)
+    judge(case, PoolId::CANDIDATE, &whole, backlog, in_service, standing)
         .filter(|_| case.serving_end() > Nanos::ZERO)
 }
 
-/// A trace has no stages, so this finds the climb to its worst backlog in its rows.
-fn in_a_trace(case: &Case) -> Option<Seen> {
-    let service = case.figures.time(Phase::Service, Statistic::Mean);
-    // A task that an idle worker is about to take is in the queue, but hardly waits.
-    if case.figures.time(Phase::Wait, Statistic::Max) < service.max(Nanos::millis(1)) {
-        return None;
-    }
-    let slowdown = (service.as_secs() / case.demand.time).max(1.0);
-    let (threads, warmup) = (case.workers().max(1.0), case.plan.workload.warmup);
-    // When the workers will have caught up; and the first and last rows since they last had.
-    let (mut caught_up, mut climb) = (Nanos::ZERO, (Nanos::ZERO, Nanos::ZERO, 0));
-    let (mut worst, mut count, mut sum, mut squares) = ((Nanos::ZERO, climb), 0.0, 0.0, 0.0);
-    for (at, time) in case.plan.workload.row_times() {
-        climb = if at > caught_up { (at, at, 1) } else { (climb.0, at, climb.2 + 1) };
-        let work = if time > Nanos::ZERO { time.as_f64() * slowdown } else { service.as_f64() };
-        caught_up = caught_up.max(at) + Nanos::round(work / threads);
-        (count, sum, squares) = (count + 1.0, sum + work, squares + work * work);
-        if caught_up - at > worst.0 && at >= warmup {
-            worst = (caught_up - at, climb);
-        }
-    }
-    let ((from, to, arrivals), queue_peak) = (worst.1, case.run.queue_peak);
-    // The worst of many climbs is high by chance. A steady arrival finds a queue of q with a chance
-    // of use^(q / spread); and at any use, the best of k random walks gains about √(2 ln k).
-    let rarity = -libm::log(sum / threads / (warmup + case.serving_end()).as_f64());
-    let spread = count * squares / (2.0 * sum * sum);
-    let steady = spread * libm::log(100.0 * count) / rarity.max(f64::MIN_POSITIVE);
-    let (usual, climbs) = (by_chance(arrivals as f64), count / arrivals as f64);
-    let bar = steady.min(usual * (1.0 + (2.0 * libm::log(climbs)).sqrt())).max(2.0 * usual);
-    (arrivals > 0 && queue_peak as f64 > bar).then_some(Seen::Spike {
-        from_ns: from - warmup,
-        span_ns: to - from,
-        arrivals,
-        queue_peak,
-    })
+/// The queue that a pool has to fill before its submitters help it. That is no backlog if they did
+/// help, and if this stage's load then has enough of every part.
+fn standing_queue(case: &Case, id: PoolId, stage: &Stage) -> f64 {
+    let fits = |need: &Need| stage.rate * need.seconds < need.size;
+    let keeps_up =
+        case.has_had_help(id) && case.plan.needs(case.candidate, stage, 0).iter().all(fits);
+    if keeps_up { case.used(id).queue_peak as f64 } else { 0.0 }
+}
+
+/// The same for the load as it ends, or for a trace on average.
+fn final_standing_queue(case: &Case, id: PoolId) -> f64 {
+    let replayed = case.plan.workload.replayed_rate().map(|rate| Stage { rate, ..<_>::default() });
+    let last = case.stages().last().map(|&(stage, ..)| stage).or(replayed.as_ref());
+    last.map_or(0.0, |stage| standing_queue(case, id, stage))
 }
 
 /// A load that goes on as it ended needs more of some part than there is. A short run hides that.
@@ -225,7 +203,8 @@ fn among_children(case @ Case { plan, run, repeats, .. }: &Case, id: PoolId) -> 
         let (backlog, shed) = (tally.backlog as f64 / repeats, tally.counts.turned_away() as f64);
         // Children also fall due in the drain, while their parents finish.
         let is_waiting = tally.wait.shown().0.mean() > tally.service.finished.max();
-        if backlog - in_service > by_chance(offered / repeats) && is_waiting {
+        let excess = backlog - in_service - final_standing_queue(case, id);
+        if excess > by_chance(offered / repeats) && is_waiting {
             return Some(Seen::ChildrenBehind { task: name.clone(), backlog });
         }
         let whole = periods(case, id).between(Nanos::ZERO, Nanos::NEVER);
@@ -266,10 +245,18 @@ pub fn has_fallen_behind(
         || is_saturated && growth - in_service > (0.03 * offered).max(10.0)
 }
 
-fn judge(case: &Case, id: PoolId, period: &Period, growth: f64, in_service: f64) -> Option<Seen> {
+fn judge(
+    case: &Case,
+    id: PoolId,
+    period: &Period,
+    growth: f64,
+    in_service: f64,
+    standing: f64,
+) -> Option<Seen> {
     let counts = period.interval.counts;
-    let backlog =
-        has_fallen_behind(case, id, period, growth, in_service).then(|| growth / case.repeats);
+    let is_behind =
+        has_fallen_behind(case, id, period, growth - standing * case.repeats, in_service);
+    let backlog = is_behind.then(|| growth / case.repeats);
     let share = counts.turned_away() as f64 / counts.offered as f64;
     // What the workers would have needed for all of it. A short queue loses some even below that.
     let needs_more = busy_share(case, id, period) >= 1.0 - share;
