@@ -3,7 +3,7 @@
 mod common;
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Duration;
@@ -116,27 +116,54 @@ fn a_server_that_is_not_there_stops_the_run() {
 }
 
 #[test]
-fn a_stale_connection_fails_no_task() {
-    let (address, seen) = serve(|_, stream| stream.write_all(OK).is_err());
-    let outcome =
-        poolbench(&format!("run --http http://{address} --tasks 200 --pool fixed:2 --format csv"));
-    assert_eq!(outcome.rows()[0].num("completed"), 200.0);
+fn a_connection_that_closed_while_it_was_idle_fails_no_task() {
+    let folder = tempfile::tempdir().unwrap();
+    let closed = folder.path().join("closed");
+    let (address, seen) = serve(move |_, stream| {
+        stream.write_all(OK).and_then(|()| stream.shutdown(Shutdown::Both)).unwrap();
+        std::fs::write(&closed, "").is_err()
+    });
+    let calls =
+        format!("--call api=http://{address} --call 'idle=until rm closed; do sleep 0.01; done'");
+    let task = r#"--set 'task.a.steps=[{call="api"}, {call="idle"}]'"#;
+    let args = format!("run {calls} {task} --tasks 5 --pool single --format csv");
+    assert_eq!(poolbench_in(&folder, &args).rows()[0].num("completed"), 5.0);
+    assert_eq!(seen.requests.lock().unwrap().len(), 5);
+}
+
+#[test]
+fn a_server_may_close_each_connection_if_it_says_so() {
+    let answer = b"HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
+    let (address, seen) = serve(|_, stream| stream.write_all(answer).is_err());
+    let pools = "--pool fixed:2 --pool tokio:max=2";
+    let rows =
+        poolbench(&format!("run --http http://{address} --tasks 100 {pools} --format csv")).rows();
+    assert!(rows.iter().all(|row| row.num("completed") == 100.0), "{rows:?}");
     assert_eq!(seen.requests.lock().unwrap().len(), 200);
 }
 
 #[test]
-fn a_post_that_may_have_arrived_is_not_sent_again() {
-    for (method, said, requests) in
-        [("PUT", "sent 1 request again", 3), ("POST", "connection reset (1)", 2)]
-    {
-        let (address, seen) =
-            serve(|request, stream| !request.contains(" /2 ") && stream.write_all(OK).is_ok());
-        poolbench(&format!(
-            "run --http http://{address}/{{n}} --method {method} --tasks 2 --pool single"
-        ))
-        .expect(0, said);
-        assert_eq!(seen.requests.lock().unwrap().len(), requests);
+fn a_request_that_may_have_arrived_fails_and_is_not_sent_again() {
+    for (method, pool) in [("GET", "single"), ("PUT", "tokio:max=1"), ("POST", "single")] {
+        // It would answer a second try.
+        let count = AtomicUsize::new(0);
+        let (address, seen) = serve(move |_, stream| {
+            count.fetch_add(1, Ordering::SeqCst) != 1 && stream.write_all(OK).is_ok()
+        });
+        let load = format!("--method {method} --tasks 3 --pool {pool} --gate 'lost < 1%'");
+        poolbench(&format!("run --http http://{address} {load}")).expect(1, "connection reset (1)");
+        assert_eq!(seen.requests.lock().unwrap().len(), 3);
     }
+}
+
+#[test]
+fn a_header_may_have_the_number_of_its_request() {
+    let (address, seen) = serve(|_, stream| stream.write_all(OK).is_ok());
+    let headers = "--header 'X-Id: é{n}-{n}' --header 'X-Id: plain'";
+    poolbench(&format!("run --http http://{address} {headers} --tasks 2 --pool single"))
+        .expect(0, "");
+    let second = &seen.requests.lock().unwrap()[1];
+    assert!(second.contains("x-id: é2-2\r\nx-id: plain\r\n"), "{second}");
 }
 
 #[test]

@@ -11,18 +11,19 @@ use url::{Position, Url};
 use super::transport::Transport;
 use crate::spelling::BadValue;
 
-/// Stands for the request's number in a command, a URL or a body.
+/// Stands for the request's number in a command, a URL, a header's value or a body.
 pub const NUMBER: &str = "{n}";
 /// Each request under way has its own copy of such a body.
 const LARGEST_NUMBERED_BODY: usize = 1 << 20;
 
 pub struct Endpoint {
     pub transport: Transport,
-    pub method: Method,
+    method: Method,
     /// As it was written, if it has a number in it.
     numbered_url: Option<String>,
     first_target: Uri,
     headers: HeaderMap,
+    has_numbered_header: bool,
     /// The pieces between which the number goes.
     body: Vec<Bytes>,
 }
@@ -75,6 +76,7 @@ impl Endpoint {
             numbered_url: text.contains(NUMBER).then(|| text.into()),
             first_target,
             headers: all,
+            has_numbered_header: headers.iter().any(|line| line.contains(NUMBER)),
             body: pieces(Bytes::copy_from_slice(body.unwrap_or_default()))?,
         })
     }
@@ -91,6 +93,13 @@ impl Endpoint {
         };
         *request.method_mut() = self.method.clone();
         *request.headers_mut() = self.headers.clone();
+        if self.has_numbered_header {
+            for value in request.headers_mut().values_mut() {
+                let text = str::from_utf8(value.as_bytes()).ok()?;
+                let numbered = text.replace(NUMBER, &number.to_string());
+                *value = HeaderValue::from_bytes(numbered.as_bytes()).ok()?;
+            }
+        }
         Some(request)
     }
 }

@@ -28,7 +28,6 @@ pub struct Connections {
     /// Those that the reactor watches, and those of tasks that keep their thread.
     idle: [Mutex<Vec<Connection>>; 2],
     opened: AtomicU64,
-    resent: AtomicU64,
 }
 
 struct Connection {
@@ -40,11 +39,11 @@ struct Connection {
 type Driver = http1::Connection<TokioIo<Box<dyn Stream>>, Full<Bytes>>;
 
 /// How far a request had come when it broke.
-#[derive(PartialEq)]
 enum Broken {
+    /// Not a byte of it was written.
     Unsent,
-    Unanswered,
-    Answered,
+    /// The server may have acted on it, so to send it again would add load and hide a failure.
+    Sent,
 }
 
 impl Connections {
@@ -70,12 +69,6 @@ impl Connections {
                     return if status < 400 { Ok(()) } else { Err(CallFailure::Status(status)) };
                 }
                 Err((Broken::Unsent, _)) if was_kept => {}
-                // The server may have closed it just as this was sent, or may have acted on it.
-                Err((Broken::Unanswered, CallFailure::Reset))
-                    if was_kept && endpoint.method.is_idempotent() =>
-                {
-                    self.resent.fetch_add(1, Ordering::Relaxed);
-                }
                 Err((_, failure)) => return Err(failure),
             }
         }
@@ -97,9 +90,8 @@ impl Connections {
         self.idle.iter().for_each(|idle| lock(idle).clear());
     }
 
-    /// The connections opened, and the requests sent again.
-    pub fn counts(&self) -> (u64, u64) {
-        (self.opened.load(Ordering::Relaxed), self.resent.load(Ordering::Relaxed))
+    pub fn opened(&self) -> u64 {
+        self.opened.load(Ordering::Relaxed)
     }
 }
 
@@ -115,8 +107,7 @@ impl Connection {
             let request = endpoint.request(number).ok_or((Broken::Unsent, CallFailure::Error))?;
             sender.ready().await.map_err(|error| (Broken::Unsent, failure(&error)))?;
             let mut answer = sender.try_send_request(request).await.map_err(|error| {
-                let broken =
-                    if error.message().is_some() { Broken::Unsent } else { Broken::Unanswered };
+                let broken = if error.message().is_some() { Broken::Unsent } else { Broken::Sent };
                 (broken, failure(error.error()))
             })?;
             let ends_by_closing = answer.size_hint().exact().is_none()
@@ -131,7 +122,7 @@ impl Connection {
                     {
                         break;
                     }
-                    Err(error) => return Err((Broken::Answered, failure(&error))),
+                    Err(error) => return Err((Broken::Sent, failure(&error))),
                     Ok(_) => {}
                 }
             }

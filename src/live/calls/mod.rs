@@ -180,7 +180,7 @@ impl Calls {
     /// Adds what no recorder has seen.
     pub fn report(&self, stuck: &[Entered], tallies: &mut [CallTally]) {
         for (call, tally) in self.all.iter().zip(&mut *tallies) {
-            (tally.connections, tally.resent) = call.connections.counts();
+            tally.connections = call.connections.opened();
         }
         stuck.iter().for_each(|entered| tallies[entered.call].never_returned += 1);
     }
