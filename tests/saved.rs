@@ -43,7 +43,7 @@ fn assert_keeps(new: &Value, old: &Value, place: &str) {
 
 #[test]
 fn results_of_every_format_open_whole() {
-    for name in ["1-run", "1-tune", "1-loads", "2-run", "2-loads", "2-searches"] {
+    for name in ["1-run", "1-tune", "1-loads", "2-run", "2-loads", "2-searches", "2-calls"] {
         let file = format!("{FIXTURES}/format-{name}");
         let read = |ending| fs::read_to_string(format!("{file}.{ending}")).unwrap();
         let report = |format| poolbench(&format!("report '{file}.json' --format {format}")).stdout;
@@ -161,6 +161,8 @@ fn a_file_that_is_newer_cut_short_or_something_else_is_named_as_such() {
     let whole = include_str!("fixtures/saved/format-1-run.json");
     let garbage = "[".repeat(100_000) + &"]".repeat(100_000);
     let deep_in = |key: &str| whole.replacen(key, &format!(r#"{key}"deep":{garbage},"#), 1);
+    let zeros = "0,".repeat(1_500_000);
+    let crowded = |key: &str| whole.replacen(key, &format!(r#"{key}"many":[{zeros}0],"#), 1);
     for (text, message) in [
         (r#"{"format": 99, "poolbench": "9.0.0", "entries": 1}"#, "upgrade to a newer poolbench"),
         (&whole[..whole.len() / 2], "cut short"),
@@ -171,14 +173,23 @@ fn a_file_that_is_newer_cut_short_or_something_else_is_named_as_such() {
         (&whole.replacen("\"position\"", "\"place\"", 1), "entry 1 is damaged: missing field"),
         (&deep_in(r#""profile":{"#), "nested too deeply"),
         (&deep_in(r#""setting":{"#), "not a result"),
-        (
-            &whole.replace("\"backlog\":0", &format!("\"backlog\":{}", u64::MAX)),
-            "`backlog` is more",
-        ),
+        (&crowded(r#""profile":{"#), "past the limit of"),
+        (&crowded(r#""setting":{"#), "past the limit of"),
+        (&crowded(r#""repeats":[{"figures":{"#), "past the limit of"),
         (&garbage, "not a result"),
     ] {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("r.json"), text).unwrap();
         poolbench_in(&folder, "report r.json").expect(2, message);
     }
+}
+
+#[test]
+fn counts_that_no_run_can_reach_do_not_wrap_around() {
+    let folder = tempfile::tempdir().unwrap();
+    poolbench_in(&folder, "run --engine sim --pool single --tasks 7 --repeat 2 --export r.json");
+    let path = folder.path().join("r.json");
+    let half = format!(r#""offered":{}"#, (1u64 << 63) + 7);
+    fs::write(&path, fs::read_to_string(&path).unwrap().replace(r#""offered":7"#, &half)).unwrap();
+    poolbench_in(&folder, "report r.json --gate 'lost == 0'").expect(1, &u64::MAX.to_string());
 }

@@ -7,7 +7,7 @@ use super::duration;
 use super::error::Error;
 use super::remarks::rounded;
 use super::shape::Shape;
-use crate::measure::{CallCost, CallTally, Cause, Entry, Fine, Results, Run};
+use crate::measure::{CallCost, CallTally, Cause, Entry, Fine, Results, Run, sum};
 use crate::plan::Kind;
 use crate::workload::{CallKind, Nanos};
 
@@ -68,7 +68,7 @@ fn computing_elsewhere(run: &Run) -> f64 {
         let causes = run.classes.iter().flat_map(|class| [&class.causes, &class.failed_causes]);
         causes.map(|it| it.mean().of(cause).as_secs() * it.tasks()).sum::<f64>()
     };
-    let tasks: u64 = run.classes.iter().map(|class| class.tally.counts.offered).sum();
+    let tasks = sum(run.classes.iter().map(|class| class.tally.counts.offered));
     let ours = OWN_CPU_A_TASK.times(tasks).as_secs() + OWN_CPU_SHARE * run.window.as_secs();
     let (unexplained, blocked) = (run.cpu.as_secs() - total(Cause::Cpu), total(Cause::Call));
     let has_functions = run.calls.iter().any(|call| !call.kind.is_external());

@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::histogram::Fine;
+use super::tally::{add, sum};
 use crate::workload::{Call, CallKind, Distribution, Nanos, Step};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -16,10 +17,8 @@ pub struct CallTally {
     pub succeeded: CallCost,
     pub failed: CallCost,
     pub failures: FailureCounts,
-    /// These three cover the whole run.
+    /// These two cover the whole run.
     pub connections: u64,
-    /// Requests sent again, since a kept connection broke before any answer.
-    pub resent: u64,
     pub never_returned: u64,
 }
 
@@ -91,7 +90,7 @@ impl FailureCounts {
     }
 
     pub fn total(&self) -> u64 {
-        self.0.iter().map(|(_, count)| count).sum()
+        sum(self.0.iter().map(|(_, count)| *count))
     }
 }
 
@@ -114,9 +113,9 @@ impl CallCost {
 
 impl CallTally {
     pub(super) fn of(Call { name, kind }: &Call) -> Self {
-        let (succeeded, failed, failures, connections, resent, never_returned) = <_>::default();
+        let (succeeded, failed, failures, connections, never_returned) = <_>::default();
         let (name, kind) = (name.clone(), *kind);
-        Self { name, kind, succeeded, failed, failures, connections, resent, never_returned }
+        Self { name, kind, succeeded, failed, failures, connections, never_returned }
     }
 
     pub(super) fn add(&mut self, times: Option<CallTimes>, failure: Option<CallFailure>) {
@@ -132,9 +131,8 @@ impl CallTally {
         self.succeeded.merge(&other.succeeded);
         self.failed.merge(&other.failed);
         other.failures.0.iter().for_each(|&(kind, count)| self.failures.add(kind, count));
-        self.connections += other.connections;
-        self.resent += other.resent;
-        self.never_returned += other.never_returned;
+        add(&mut self.connections, other.connections);
+        add(&mut self.never_returned, other.never_returned);
     }
 
     pub(super) fn pack(&mut self) {

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::causes::Causes;
 use super::histogram::Fine;
 use super::run::{ClassTally, Run};
+use super::tally::sum;
 use super::tally::{Counts, Tally};
 use super::timing::{Failures, Reading, Timing};
 use crate::plan::{Metric, Part, Phase, Statistic};
@@ -113,9 +114,9 @@ impl<'a> Figures<'a> {
             Metric::Ended(outcome) => counts.get(outcome),
             Metric::Lost => counts.lost(),
             Metric::Refused => counts.turned_away(),
-            Metric::ChildrenLost => children().map(|tally| tally.counts.lost()).sum(),
+            Metric::ChildrenLost => sum(children().map(|tally| tally.counts.lost())),
             Metric::Starved if self.class.is_some() => self.tally.starved,
-            Metric::Starved => run.classes.iter().map(|class| class.tally.starved).sum(),
+            Metric::Starved => sum(run.classes.iter().map(|class| class.tally.starved)),
             Metric::CallerRan => self.tally.caller_ran,
             Metric::Throughput => return ratio(counts.completions as f64, run.serving.as_secs()),
             Metric::Time(phase, statistic) => return self.timing(phase).read(statistic),
@@ -124,11 +125,11 @@ impl<'a> Figures<'a> {
                 let counters = run.counters.iter();
                 let ours =
                     counters.filter(|c| self.class.is_none_or(|k| c.classes.contains(&k.name)));
-                let lost = ours.map(|counter| counter.lost()).reduce(|a, b| a + b);
+                let lost = ours.map(|counter| counter.lost()).reduce(u64::saturating_add);
                 return lost.map_or(Reading::Missing, Reading::Count);
             }
             Metric::ContextErrors if self.class.is_some() => self.tally.context_errors,
-            Metric::ContextErrors => run.classes.iter().map(|c| c.tally.context_errors).sum(),
+            Metric::ContextErrors => sum(run.classes.iter().map(|c| c.tally.context_errors)),
             _ => return self.read_part(metric).unwrap_or(Reading::Missing),
         })
     }

@@ -52,6 +52,6 @@ pub use search::{
 };
 pub use setting::{PoolSetting, Setting, TaskMean};
 pub use stopwatch::{Cause, Stopwatch};
-pub use tally::{Counts, Tally};
+pub use tally::{Counts, Tally, sum};
 pub use timeline::{Interval, Timeline};
 pub use timing::{Failures, Reading};

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::gauge::{Gauge, Window};
 use super::histogram::Fine;
 use super::periods::Periods;
+use super::tally::add;
 use crate::workload::{Nanos, Resource, Total, Workload};
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -90,8 +91,8 @@ impl PoolUse {
     pub(super) fn merge(&mut self, other: &Self) {
         let (ours, theirs) = (&mut self.threads, other.threads);
         (ours.peak, ours.end) = (ours.peak.max(theirs.peak), ours.end.max(theirs.end));
-        ours.started += theirs.started;
-        ours.refused += theirs.refused;
+        add(&mut ours.started, theirs.started);
+        add(&mut ours.refused, theirs.refused);
         ours.seconds += theirs.seconds;
         ours.busy += theirs.busy;
         ours.is_incomplete |= theirs.is_incomplete;
@@ -132,7 +133,7 @@ impl ResourceUse {
         self.used_peak = self.used_peak.max(other.used_peak);
         self.queue_peak = self.queue_peak.max(other.queue_peak);
         self.wait.merge(&other.wait);
-        self.timeouts += other.timeouts;
+        add(&mut self.timeouts, other.timeouts);
     }
 }
 

@@ -10,7 +10,7 @@ use super::deadlock::Deadlock;
 use super::histogram::Fine;
 use super::parts::{CoreUse, PoolUse, ResourceUse, SidePoolUse, Threads, merge_each};
 use super::periods::Periods;
-use super::tally::Tally;
+use super::tally::{Tally, add};
 use super::timeline::Timeline;
 use crate::plan::FindingId;
 use crate::policy::PoolId;
@@ -175,27 +175,27 @@ impl Run {
         self.frozen = self.frozen.max(other.frozen);
         merge_each(&mut self.resources, &other.resources, ResourceUse::merge);
         merge_each(&mut self.counters, &other.counters, |ours, theirs| {
-            ours.increments += theirs.increments;
-            ours.value += theirs.value;
+            add(&mut ours.increments, theirs.increments);
+            add(&mut ours.value, theirs.value);
         });
         merge_each(&mut self.calls, &other.calls, CallTally::merge);
         if let Some(theirs) = other.list {
             let ours = self.list.get_or_insert_default();
             ours.peak = ours.peak.max(theirs.peak);
             ours.seconds += theirs.seconds;
-            ours.left += theirs.left;
+            add(&mut ours.left, theirs.left);
         }
         if let Some(theirs) = other.shutdown {
             let ours = self.shutdown.get_or_insert_default();
-            ours.finished += theirs.finished;
-            ours.interrupted += theirs.interrupted;
-            ours.never_started += theirs.never_started;
-            ours.refused += theirs.refused;
+            add(&mut ours.finished, theirs.finished);
+            add(&mut ours.interrupted, theirs.interrupted);
+            add(&mut ours.never_started, theirs.never_started);
+            add(&mut ours.refused, theirs.refused);
         }
         self.deadlock = self.deadlock.take().or_else(|| other.deadlock.clone());
         self.circular_wait = self.circular_wait.take().or_else(|| other.circular_wait.clone());
         self.timeline.merge(&other.timeline);
-        self.clients = self.clients.into_iter().chain(other.clients).reduce(|a, b| a + b);
+        self.clients = self.clients.into_iter().chain(other.clients).reduce(u64::saturating_add);
         self.uncounted_from = self.uncounted_from.or(other.uncounted_from);
         self.periods.merge(&other.periods);
     }

@@ -6,7 +6,6 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
-use regex::regex;
 use serde::Deserialize;
 
 use super::results::{Entry, FORMAT, Results};
@@ -40,8 +39,6 @@ enum Defect {
     Entry(usize, serde_json::Error),
     #[error("the repeats of `{0}` are damaged")]
     Repeats(String),
-    #[error("it is damaged: `{0}` is more than any run can count")]
-    Count(String),
     #[error("it is a share of a different sweep")]
     OtherSweep,
     #[error("share {0}/{1} is given twice")]
@@ -128,9 +125,6 @@ fn read(json: impl Read, most_bytes: u64) -> Result<Results, Defect> {
         FORMAT => file::parse(&text)?,
         _ => return Err(Defect::Newer(poolbench, format)),
     };
-    if let Some(key) = impossible_count(&text) {
-        return Err(Defect::Count(key.into()));
-    }
     let mut entries = Vec::new();
     for (saved, number) in saved.entries.into_iter().zip(1..) {
         let entry = Entry::deserialize(saved.keys).map_err(|cause| Defect::Entry(number, cause))?;
@@ -141,18 +135,6 @@ fn read(json: impl Read, most_bytes: u64) -> Result<Results, Defect> {
         entries.push(Entry { repeats, ..entry });
     }
     Ok(Results { format: FORMAT, entries, ..Results::deserialize(saved.keys)? })
-}
-
-/// The key of a count that is so large that adding up the repeats could overflow.
-fn impossible_count(text: &str) -> Option<&str> {
-    let count = regex!(
-        r#"(?x-u) "( count | offered | completed | completions | failed | timed_out | rejected
-          | discarded | abandoned | backlog | starved | caller_ran | context_errors | started
-          | refused | timeouts | increments | value | left | finished | interrupted | never_started
-          | clients | connections | resent | never_returned
-          )" \s* : \s* \d{16,} \s* [,}]"#
-    );
-    Some(count.captures(text)?.get(1)?.as_str())
 }
 
 fn add_new<T: PartialEq>(ours: &mut Vec<T>, theirs: Vec<T>) {

@@ -20,6 +20,15 @@ pub struct Counts {
     pub completions: u64,
 }
 
+/// Counts saturate, since those of a saved result can be anything.
+pub(super) fn add(total: &mut u64, more: u64) {
+    *total = total.saturating_add(more);
+}
+
+pub fn sum(counts: impl IntoIterator<Item = u64>) -> u64 {
+    counts.into_iter().fold(0, u64::saturating_add)
+}
+
 impl Counts {
     pub fn get(mut self, outcome: Outcome) -> u64 {
         *self.of(outcome)
@@ -38,11 +47,11 @@ impl Counts {
 
     /// The tasks that have ended in any way but completing.
     pub fn failures(self) -> u64 {
-        Outcome::ALL[1..].iter().map(|&outcome| self.get(outcome)).sum()
+        sum(Outcome::ALL[1..].iter().map(|&outcome| self.get(outcome)))
     }
 
     pub fn turned_away(self) -> u64 {
-        self.rejected + self.discarded
+        sum([self.rejected, self.discarded])
     }
 
     pub fn lost(self) -> u64 {
@@ -50,10 +59,10 @@ impl Counts {
     }
 
     pub fn merge(&mut self, other: Self) {
-        self.offered += other.offered;
-        self.completions += other.completions;
+        add(&mut self.offered, other.offered);
+        add(&mut self.completions, other.completions);
         for outcome in Outcome::ALL {
-            *self.of(outcome) += other.get(outcome);
+            add(self.of(outcome), other.get(outcome));
         }
     }
 }
@@ -85,10 +94,10 @@ impl Tally {
         self.latency.merge(&other.latency);
         self.wait.merge(&other.wait);
         self.service.merge(&other.service);
-        self.backlog += other.backlog;
-        self.starved += other.starved;
-        self.caller_ran += other.caller_ran;
-        self.context_errors += other.context_errors;
+        add(&mut self.backlog, other.backlog);
+        add(&mut self.starved, other.starved);
+        add(&mut self.caller_ran, other.caller_ran);
+        add(&mut self.context_errors, other.context_errors);
         self.expired_work.merge(&other.expired_work);
     }
 

@@ -153,9 +153,8 @@ impl<const DIGITS: u8> Timing<DIGITS> {
     /// The figure if every unfinished task were infinitely slow; none if it is then infinite.
     pub fn at_worst(&self, statistic: Statistic) -> Option<Nanos> {
         let figures = self.ended().map(|ended| match statistic {
-            Statistic::Percentile(share) => {
-                ended.at_rank(histogram::rank(share, ended.len() + self.unfinished.len()))
-            }
+            Statistic::Percentile(share) => ended
+                .at_rank(histogram::rank(share, ended.len().saturating_add(self.unfinished.len()))),
             _ if !self.unfinished.is_empty() => None,
             Statistic::Mean => ended.mean(),
             Statistic::Max => ended.max(),

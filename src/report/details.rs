@@ -64,19 +64,13 @@ fn tasks(figures: &Figures) -> Option<String> {
 }
 
 fn call(call: &CallTally) -> impl Iterator<Item = String> {
-    let &CallTally { connections, resent, never_returned, .. } = call;
+    let &CallTally { connections, never_returned, .. } = call;
     let opened = when(connections > 0, format!("; {} opened", plural(connections, "connection")));
     let lines = [
         call.mean().map(|CallTimes { cpu, blocked }| {
             format!("computed {cpu} and blocked {blocked} on average{opened}")
         }),
         (!call.failures.is_empty()).then(|| format!("failed: {}", call.failures)),
-        (resent > 0).then(|| {
-            format!(
-                "sent {} again, as a kept connection broke before any answer",
-                plural(resent, "request")
-            )
-        }),
         (never_returned > 0).then(|| {
             format!(
                 "never returned on {}, left behind to disturb any later run",

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::statistics::{self, Estimate};
-use crate::measure::{ClassTally, Figures, Reading, Run};
+use crate::measure::{ClassTally, Figures, Reading, Run, sum};
 use crate::plan::Metric;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -78,13 +78,13 @@ impl Figure {
         };
         let offered = |class: &ClassTally| class.tally.counts.offered;
         let chances = match metric {
-            Metric::ChildrenLost => run.classes.iter().filter(|c| c.child).map(offered).sum(),
+            Metric::ChildrenLost => sum(run.classes.iter().filter(|c| c.child).map(offered)),
             Metric::Starved => run.clients.unwrap_or(figures.tally.counts.offered),
-            Metric::ContextErrors if class.is_none() => run.classes.iter().map(offered).sum(),
+            Metric::ContextErrors if class.is_none() => sum(run.classes.iter().map(offered)),
             Metric::LostUpdates => (run.counters.iter())
                 .filter(|counter| class.is_none_or(|class| counter.classes.contains(&class.name)))
                 .map(|counter| counter.increments)
-                .sum(),
+                .fold(0, u64::saturating_add),
             _ => figures.tally.counts.offered,
         };
         let count = figures.read(metric).value().filter(|_| chances > 0);

@@ -1,6 +1,6 @@
 //! Holds a run to its gates.
 
-use crate::measure::{Check, ClassTally, Condition, Figures, Finding, Measured, Reading, Run};
+use crate::measure::{Check, ClassTally, Condition, Figures, Finding, Measured, Reading, Run, sum};
 use crate::plan::{FindingId, Gate, Limit, Metric, Operator, Outcome, Test};
 
 /// The written gates, and any implied one that fails.
@@ -93,7 +93,7 @@ fn implied(limits: &[&Limit], run: &Run, whole: &Figures) -> Vec<Check> {
         if limits.iter().any(covers) { 0 } else { class.tally.counts.get(loss) }
     };
     let count = |child: bool, loss: Outcome| -> u64 {
-        run.classes.iter().filter(|it| it.child == child).map(|it| unlimited(it, loss)).sum()
+        sum(run.classes.iter().filter(|it| it.child == child).map(|it| unlimited(it, loss)))
     };
     let is_limited = |metric, classes: &[String]| {
         let is_ours =
@@ -108,11 +108,11 @@ fn implied(limits: &[&Limit], run: &Run, whole: &Figures) -> Vec<Check> {
     let mut checks: Vec<_> =
         losses().filter_map(|it| zero(Metric::Ended(it), count(false, it))).collect();
     let starved = run.classes.iter().filter(|it| !is_limited(Metric::Starved, &[run.row_name(it)]));
-    let (starved, offered) = (starved.map(|it| it.tally.starved).sum(), whole.tally.counts.offered);
+    let (starved, offered) = (sum(starved.map(|it| it.tally.starved)), whole.tally.counts.offered);
     // `lost` counts neither of these, so its limits are applied to each separately.
     // A client that waits offers nothing more, so it stands for its whole share of the load.
     let apart = [
-        (Metric::ChildrenLost, losses().map(|loss| count(true, loss)).sum(), offered),
+        (Metric::ChildrenLost, sum(losses().map(|loss| count(true, loss))), offered),
         (Metric::Starved, starved, run.clients.unwrap_or(offered).max(starved)),
     ];
     let on_lost = || limits.iter().filter(|it| caps(it, Metric::Lost) && it.subject.is_none());
@@ -124,7 +124,7 @@ fn implied(limits: &[&Limit], run: &Run, whole: &Figures) -> Vec<Check> {
         }));
     }
     let counters = run.counters.iter().filter(|it| !is_limited(Metric::LostUpdates, &it.classes));
-    checks.extend(zero(Metric::LostUpdates, counters.map(|counter| counter.lost()).sum()));
+    checks.extend(zero(Metric::LostUpdates, sum(counters.map(|counter| counter.lost()))));
     if run.deadlock.is_some() {
         checks.push(failed(Condition::NoDeadlock, Measured::Findings(vec![FindingId::Deadlock])));
     }

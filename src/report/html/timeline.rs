@@ -78,7 +78,7 @@ fn throughput(timeline: &Timeline) -> Vec<Reading> {
 fn lost_so_far(timeline: &Timeline) -> Vec<Reading> {
     let mut lost = 0;
     each(timeline, |interval| {
-        lost += interval.counts.failures();
+        lost = interval.counts.failures().saturating_add(lost);
         Reading::Count(lost)
     })
 }
