@@ -308,3 +308,16 @@ fn a_trace_with_all_its_times_is_searched_from_its_mean_need_on_one_seed() {
     assert_eq!(search["tuned"]["fresh_seeds"], 0);
     assert!(search["probes"].as_array().unwrap().len() <= 7, "{search}");
 }
+
+#[test]
+fn tune_replays_a_trace_at_few_sizes_beside_its_answer() {
+    // Its busy half keeps 25 threads busy, and 30 with the headroom.
+    let times = (0..4_000).map(|row| row * 8).chain((0..4_000).map(|row| 32_000 + row * 4));
+    let trace = String::from_iter(times.map(|at| format!("{at},99\n")));
+    let args = "tune --trace /dev/stdin --pool fixed --gate 'p99 < 100ms' --format json";
+    let outcome = common::poolbench_with(&format!("at_ms,sleep_ms\n{trace}"), args);
+    let saved: serde_json::Value = outcome.expect(0, "").stdout.parse().unwrap();
+    let probes = saved["searches"][0]["probes"].as_array().unwrap();
+    let sizes = Vec::from_iter(probes.iter().map(|probe| probe["value"].as_f64().unwrap()));
+    assert_eq!((sizes, &saved["searches"][0]["answer"]), (vec![29.0, 30.0, 31.0], &30.0.into()));
+}

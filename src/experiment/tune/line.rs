@@ -117,6 +117,11 @@ impl<'a> Line<'a> {
     fn find_any(&mut self) -> Result<Option<u32>, Halt> {
         let (least, most) = self.bounds;
         let start = self.sizes.least_needed(self.index).min(most).max(least);
+        if self.sizes.has_close_guess(self.index)
+            && let Some(value) = self.near(start)?
+        {
+            return Ok(Some(value));
+        }
         let up = |&value: &u32| (value < most).then(|| (value + 1 + value / 4).min(most));
         for value in std::iter::successors(Some(start), up) {
             if self.passes(value)? {
@@ -140,6 +145,27 @@ impl<'a> Line<'a> {
         Ok(None)
     }
 
+    /// The least value that passes, of a few next to a guess. That spares a bisection from afar.
+    fn near(&mut self, guess: u32) -> Result<Option<u32>, Halt> {
+        let (least, most) = self.bounds;
+        if self.passes(guess)? {
+            let mut lowest = guess;
+            for value in [1, 3, 7].map(|step| guess.saturating_sub(step).max(least)) {
+                if !self.passes(value)? {
+                    break;
+                }
+                lowest = value;
+            }
+            return Ok(Some(lowest));
+        }
+        for value in [1, 3].map(|step| guess.saturating_add(step).min(most)) {
+            if !self.tried[&guess].1.is_hopeless() && self.passes(value)? {
+                return Ok(Some(value));
+            }
+        }
+        Ok(None)
+    }
+
     /// Whether the trial shows that a still higher value would change nothing.
     fn is_past_helping(&self, value: u32) -> bool {
         let (part, (_, trial)) = (self.sizes.part(self.index), &self.tried[&value]);
@@ -154,7 +180,9 @@ impl<'a> Line<'a> {
             Part::Pool(_) | Part::Places(_) => read(Metric::TasksPeak),
             _ => read(Metric::UsedPeak),
         };
-        let before = self.tried.range(..value).next_back().map(|(_, (_, trial))| trial.distance());
+        // A whole step of the climb below it, since a nearer value would show too little gain.
+        let before = self.tried.range(..value - value.saturating_sub(1) / 5).next_back();
+        let before = before.map(|(_, (_, trial))| trial.distance());
         // Threads that stay idle still help a gate on `busy`.
         let is_gaining = before.is_none_or(|before| trial.distance() < 0.99 * before);
         // A worker that steals has any number of tasks under way.

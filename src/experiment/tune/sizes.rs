@@ -8,7 +8,7 @@ use crate::experiment::trial::Trial;
 use crate::plan::{Part, Pool, limits};
 use crate::policy::PoolId;
 use crate::profile::Profile;
-use crate::workload::Stage;
+use crate::workload::{Load, Stage, Workload};
 
 /// What a later size is multiplied by, in looking for one with which an earlier size passes.
 const STEPS: [f64; 6] = [4.0, 2.0, 1.3, 0.77, 0.5, 0.25];
@@ -37,6 +37,11 @@ impl Sizes<'_> {
         self.keys.get(index).is_some_and(|key| key.name == "queue")
     }
 
+    /// Whether `least_needed` is likely to be within a few of the answer.
+    pub fn has_close_guess(&self, index: usize) -> bool {
+        matches!(self.searcher.plan.workload.load, Load::Trace(_)) && !self.is_queue(index)
+    }
+
     /// Of the size that follows these values.
     pub fn bounds(&self, before: &[u32]) -> (u32, u32) {
         let (least, most) = match self.keys.get(before.len()) {
@@ -57,10 +62,10 @@ impl Sizes<'_> {
         point
     }
 
-    /// Just more than the load keeps busy as it ends, or a trace on average.
+    /// Just more than the load keeps busy as it ends, or a trace while it is busy.
     pub fn least_needed(&self, index: usize) -> u32 {
         let plan = self.searcher.plan;
-        let replayed = plan.workload.replayed_rate().map(|rate| Stage { rate, ..<_>::default() });
+        let replayed = busy_rate(&plan.workload).map(|rate| Stage { rate, ..<_>::default() });
         let Some(stage) = plan.workload.stages().last().or(replayed.as_ref()) else { return 1 };
         let seconds = match self.part(index) {
             Part::Places(_) if replayed.is_some() => plan.workload.mean_demand().work(),
@@ -126,6 +131,17 @@ impl Sizes<'_> {
         }
         Ok(best)
     }
+}
+
+/// The rate of a trace in its busiest stretches, but for brief spikes, which gates may allow.
+fn busy_rate(workload: &Workload) -> Option<f64> {
+    let Load::Trace(replay) = &workload.load else { return None };
+    let (length, time) = ((replay.rows().len() / 100).max(1_000), workload.mean_demand().time);
+    let mut rates = Vec::from_iter(replay.rows().chunks_exact(length).map(|rows| {
+        length as f64 / ((replay.due(&rows[length - 1]) - replay.due(&rows[0])).as_secs()).max(time)
+    }));
+    rates.sort_by(|a, b| b.total_cmp(a));
+    rates.get(rates.len() / 20).copied().or(workload.replayed_rate())
 }
 
 fn stepped(size: u32, step: f64) -> u32 {
