@@ -170,3 +170,27 @@ fn findings_name_the_pinning_or_the_resource_that_is_the_limit() {
     common::poolbench("run connection-stampede --pool virtual:max=20,queue=50")
         .expect(0, "--set resource.db.permits=");
 }
+
+#[test]
+fn a_queue_needs_a_max_that_is_given_swept_or_searched() {
+    let run = |args: &str| {
+        common::poolbench(&format!("{args} --engine sim --tasks 4 --gate 'lost == 0'"))
+    };
+    for args in [
+        "run --pool virtual:queue=5",
+        "run --pool fixed --pool tokio --set pool.queue=5",
+        "run --set side_pool.s.kind=tokio --set side_pool.s.queue=0",
+        "capacity --pool tokio:queue=5",
+        "tune --pool virtual:queue=5 --vary pool.threads",
+    ] {
+        run(args).expect(2, "`queue` does nothing without `max`");
+    }
+    for args in [
+        "run --pool virtual:queue=unbounded",
+        "run --pool virtual:queue=5 --sweep pool.max=2,unbounded",
+        "tune --pool virtual:queue=5",
+        "tune --pool tokio:queue=5 --vary pool.max",
+    ] {
+        run(args).expect(0, "PASS");
+    }
+}

@@ -191,3 +191,31 @@ fn yaml_names_the_version_of_spring_boot_that_its_keys_need() {
         poolbench_in(&folder, &format!("tune {LOAD} --pool {pool}")).expect(0, line);
     }
 }
+
+#[test]
+fn a_connection_pool_gets_its_library_s_key_after_the_last_search() {
+    for (written, key) in [
+        ("hikari.maximum-pool-size", "hikari.maximum-pool-size"),
+        ("druid.maxActive", "druid.max-active"),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let profile = "resource.db.from = 'application.yml'
+                       task.t.steps = [{ hold = 'db', steps = [{ sleep = '99ms' }] }]";
+        std::fs::write(folder.path().join("p.toml"), profile).unwrap();
+        let settings = format!("spring.datasource.{written}: 3");
+        std::fs::write(folder.path().join("application.yml"), settings).unwrap();
+        let tune = |more: &str| {
+            let load = LOAD.replace("--sleep 99ms", "--pool tomcat --vary resource.db.permits");
+            poolbench_in(&folder, &format!("tune p.toml {load} {more}"))
+                .expect(0, "")
+                .stdout
+                .clone()
+        };
+        let line = format!("spring.datasource.{key}: 12\n");
+        assert!(tune("").contains(&line) && !tune("").contains("min-spare"));
+        let both = tune("--vary pool.max");
+        let (searches, snippets) = both.split_once("To paste for tomcat").expect(&both);
+        assert!(searches.contains("the least pool.max") && !searches.contains("min-spare"));
+        assert!(snippets.contains(&line) && snippets.contains("max: 12"), "{both}");
+    }
+}

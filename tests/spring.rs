@@ -32,7 +32,8 @@ fn output_gives_each_origin_and_no_password() {
     for format in ["table", "json"] {
         let (_, printed) = run("spring:from=application.yml,profile=prod", format, "5");
         for origin in ["application.yml:22", "variable SHOP_CONNECTIONS", "Boot's default"] {
-            assert!(printed.contains(origin), "{origin}: {printed}");
+            let words = Vec::from_iter(printed.split_whitespace());
+            assert!(words.join(" ").contains(origin), "{origin}: {printed}");
         }
         assert!(!printed.contains("hunter2"));
     }

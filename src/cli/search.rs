@@ -50,9 +50,16 @@ struct Reach {
     /// Try no more than this multiple of the load [default: 1 with commands or URLs, or no limit]
     #[arg(long, value_name = "X", value_parser = at_least_one, help_heading = "Experiment")]
     max_scale: Option<f64>,
-    /// The multiple that another flag asks for.
-    #[arg(skip)]
+}
+
+/// What the flags ask of a search.
+#[derive(Default)]
+struct Aim<'a> {
+    max_scale: Option<f64>,
+    /// A headroom that is typed asks for this multiple of the load.
     asked: Option<f64>,
+    varied: &'a [String],
+    finds_max: bool,
 }
 
 const USUAL_HEADROOM: f64 = 0.2;
@@ -66,13 +73,14 @@ fn at_least_one(text: &str) -> Result<f64, &'static str> {
 
 impl Tune {
     pub fn execute(self, own: &Bindings) -> Status {
-        // A headroom that is typed asks for that load.
         let asked = self.headroom.map(|headroom| 1.0 + headroom);
         if asked.zip(self.reach.max_scale).is_some_and(|(asked, most)| asked > most + 1e-9) {
             return Err(Failure::input("--headroom asks for more load than --max-scale allows"));
         }
-        let reach = Reach { asked, ..self.reach };
-        search(&self.input, own, &reach, &self.output, &self.vary, |searcher, pool, keys| {
+        let finds_max =
+            self.vary.is_empty() || self.vary.iter().any(|key| key.trim().ends_with(".max"));
+        let aim = Aim { max_scale: self.reach.max_scale, asked, varied: &self.vary, finds_max };
+        search(&self.input, own, &self.output, aim, |searcher, pool, keys| {
             let usual = USUAL_HEADROOM.min(searcher.max_scale - 1.0);
             tune(searcher, pool, keys, self.headroom.unwrap_or(usual))
         })
@@ -81,22 +89,21 @@ impl Tune {
 
 impl Capacity {
     pub fn execute(self, own: &Bindings) -> Status {
-        search(&self.input, own, &self.reach, &self.output, &[], |searcher, pool, _| {
-            capacity(searcher, pool)
-        })
+        let aim = Aim { max_scale: self.reach.max_scale, ..Aim::default() };
+        search(&self.input, own, &self.output, aim, |searcher, pool, _| capacity(searcher, pool))
     }
 }
 
 fn search(
     input: &Input,
     own: &Bindings,
-    reach: &Reach,
     output: &Output,
-    varied: &[String],
+    Aim { max_scale, asked, varied, finds_max }: Aim,
     find: impl Fn(&Searcher, &Pool, &[Key]) -> Result<Found, Halt>,
 ) -> Status {
     let (draft, ref around, ref bindings) = input.read(Engine::Sim, own)?;
     let (given, (profile, plan)) = (&draft.profile()?, draft.resolve(around)?);
+    let plan = if finds_max { plan } else { draft.plan(around)? };
     let keys = plan.pools.iter().map(|pool| Key::all(varied, &draft, &plan, pool));
     let keys: Vec<_> = keys.collect::<Result<_, _>>()?;
     if plan.gates.is_empty() {
@@ -110,8 +117,8 @@ fn search(
     };
     let destination = output.prepare(&input.files(&plan))?;
     let usual_scale =
-        if plan.workload.has_external_calls() { reach.asked.unwrap_or(1.0) } else { f64::INFINITY };
-    let max_scale = reach.max_scale.unwrap_or(usual_scale);
+        if plan.workload.has_external_calls() { asked.unwrap_or(1.0) } else { f64::INFINITY };
+    let max_scale = max_scale.unwrap_or(usual_scale);
     let reached = if max_scale > 1.0 {
         format!("{max_scale} times the load")
     } else {

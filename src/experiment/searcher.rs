@@ -42,7 +42,7 @@ pub struct Searcher<'a> {
 
 /// The last simulated trials on the plan's own seed, since searches come back to them.
 #[derive(Default)]
-pub struct Latest(RefCell<VecDeque<(serde_json::Value, Trial)>>);
+pub struct Latest(RefCell<VecDeque<(Profile, Trial)>>);
 
 pub struct Found {
     /// One for each size that was varied.
@@ -95,14 +95,14 @@ impl Searcher<'_> {
     }
 
     fn try_as_it_is(&self, profile: &Profile) -> Result<Trial, Halt> {
-        let (key, mut latest) = (written(profile).into(), self.latest.0.borrow_mut());
-        if let Some((_, known)) = latest.iter().find(|(tried, _)| *tried == key) {
+        let mut latest = self.latest.0.borrow_mut();
+        if let Some((_, known)) = latest.iter().find(|(tried, _)| tried == profile) {
             return Ok(known.clone());
         }
         let trial = self.try_seeds(profile, 0..=0)?.pop().ok_or(Halt::Interrupted)?;
         if self.plan.engine == Engine::Sim {
             latest.truncate(REMEMBERED - 1);
-            latest.push_front((key, trial.clone()));
+            latest.push_front((profile.clone(), trial.clone()));
         }
         Ok(trial)
     }

@@ -78,6 +78,9 @@ pub struct Tuned {
     /// The sizes that `--vary` named, each as `KEY=VALUE`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub set: Vec<String>,
+    /// Those of them that are the sizes of connection pools, under Spring's keys.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spring_sizes: Vec<(String, u32)>,
     /// No size of the candidate itself was searched.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_as_given: bool,

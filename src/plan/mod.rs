@@ -45,6 +45,8 @@ pub struct Plan {
     /// The profile with every default filled in, under the keys that users write.
     pub resolved: serde_json::Value,
     pub sources: Vec<Source>,
+    /// Each resource that Spring files describe, with their key for its permits.
+    pub spring_keys: Vec<(String, &'static str)>,
     /// Where the input may not mean what it seems to.
     pub notes: Vec<String>,
 }

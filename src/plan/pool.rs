@@ -33,6 +33,8 @@ pub enum SpringPool {
 }
 
 impl Pool {
+    /// The keys that are sizes, of which a kind has some.
+    pub const SIZES: [&str; 4] = ["threads", "core", "max", "queue"];
     /// Spring Boot's default for `max-connections`.
     pub const CONNECTIONS: u32 = 8192;
 

@@ -9,7 +9,7 @@ use super::spring::Remarks;
 use super::values::{Core, Max, Queue, Threads, Time};
 use crate::import::spring::Target;
 use crate::plan::{Kind, Machine, Pool, SpringPool};
-use crate::policy::{Propagation, Rules};
+use crate::policy::{Propagation, Rules, UNBOUNDED};
 use crate::workload::Nanos;
 
 impl PoolTable {
@@ -111,6 +111,20 @@ impl PoolTable {
         Ok(rules)
     }
 
+    /// Of the table as it was written, and the pool that it became.
+    pub(super) fn check_queue(&self, Pool { kind, rules, .. }: &Pool) -> Result<(), Error> {
+        let has_no_max = kind.is_async() && self.max.is_none() && rules.max == UNBOUNDED;
+        if has_no_max && self.queue.is_some_and(|queue| queue.0 != UNBOUNDED) {
+            let cause = format!(
+                "`queue` does nothing without `max`, since a `{}` pool then lets every task in at \
+                 once; give `max`, or leave out `queue`",
+                kind.name()
+            );
+            return Err(Error::conflict(cause)).under("queue");
+        }
+        Ok(())
+    }
+
     pub fn sets_core(&self) -> bool {
         self.core.is_some() || self.threads.is_some()
     }
@@ -138,8 +152,9 @@ impl PoolTable {
         let mut usual: Self = read(&serde_json::json!({ "kind": self.kind }))?;
         usual.validate("", "usual", &Machine::SIMULATED, &mut Remarks::default())?;
         let (mut own, usual) = (written(self), written(&usual));
-        let is_size = |key: &str| ["threads", "core", "max", "queue"].contains(&key);
-        own.retain(|key, value| !is_size(key) && usual.get(key) != Some(value));
+        own.retain(|key, value| {
+            !Pool::SIZES.contains(&key.as_str()) && usual.get(key) != Some(value)
+        });
         let plain = |value: &Value| value.as_str().map_or(value.to_string(), String::from);
         Ok(own.iter().map(|(key, value)| format!("{key}={}", plain(value))).collect())
     }

@@ -15,7 +15,7 @@ use crate::workload::{Arrivals, Distribution};
 /// In the order written.
 pub type Named<T> = IndexMap<String, T>;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename = "a profile")]
 pub struct Profile {
     pub description: Option<String>,
@@ -32,7 +32,7 @@ pub struct Profile {
     pub task: Named<TaskTable>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename = "the machine")]
 pub struct MachineTable {
     pub cores: Option<Cores>,
@@ -43,7 +43,7 @@ pub struct MachineTable {
 }
 
 /// Its kind says which of these keys it takes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PoolTable {
     pub kind: Kind,
     pub executor: Option<String>,
@@ -69,7 +69,7 @@ pub struct PoolTable {
     pub unknown: Map<String, Value>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename = "the load")]
 pub struct LoadTable {
     pub trace: Option<PathBuf>,
@@ -94,7 +94,7 @@ pub struct LoadTable {
     pub scale: Option<Factor>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename = "a stage")]
 pub struct StageTable {
     pub duration: Option<Lasting>,
@@ -105,7 +105,7 @@ pub struct StageTable {
     pub weights: Named<Weight>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename = "a resource")]
 pub struct ResourceTable {
     pub permits: Option<Permits>,
@@ -117,7 +117,7 @@ pub struct ResourceTable {
     pub profile: Option<Vec<String>>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename = "a task")]
 pub struct TaskTable {
     pub weight: Option<Weight>,
@@ -132,7 +132,7 @@ pub struct TaskTable {
 pub type Steps = Option<Vec<StepTable>>;
 
 /// A step has the key that its variant is named for.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(remote = "Self", rename = "a step", rename_all = "lowercase", deny_unknown_fields)]
 pub enum StepTable {
     Cpu { cpu: Distribution },
@@ -147,7 +147,7 @@ pub enum StepTable {
     Chance { chance: Chance, steps: Steps },
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename = "a way to increment", rename_all = "kebab-case")]
 pub enum Method {
     Atomic,

@@ -15,6 +15,7 @@ use crate::policy::UNBOUNDED;
 #[derive(Default)]
 pub struct Remarks {
     pub sources: Vec<Source>,
+    pub spring_keys: Vec<(String, &'static str)>,
     pub notes: Vec<String>,
 }
 

@@ -21,7 +21,8 @@ impl ResourceTable {
         name: &str,
         remarks: &mut Remarks,
     ) -> Result<Resource, Error> {
-        remarks.import(self, &format!("resource.{name}"), Target::Hikari)?;
+        let reading = remarks.import(self, &format!("resource.{name}"), Target::Hikari)?;
+        remarks.spring_keys.extend(reading.size_key.map(|key| (name.into(), key)));
         let Some(permits) = self.permits else {
             return refuse("a resource needs `permits`; a lock has 1");
         };

@@ -101,6 +101,7 @@ impl Profile {
             gates: self.gates.clone(),
             trace: self.load.trace.clone(),
             sources: remarks.sources,
+            spring_keys: remarks.spring_keys,
             notes: remarks.notes,
             // Last, when all is filled in.
             resolved: written(self).into(),

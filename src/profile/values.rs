@@ -12,7 +12,7 @@ use crate::workload::{MAX_ROUNDS, Nanos, Rounds};
 /// Declares types, each with the parser that reads it and keeps it in range.
 macro_rules! values {
     ($($name:ident($(#[$written:meta])? $inner:ty) = $parse:expr;)*) => {$(
-        #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
         #[serde(try_from = "String")]
         pub struct $name($(#[$written])? pub $inner);
 

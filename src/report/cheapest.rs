@@ -6,7 +6,7 @@ use super::contents::Report;
 use super::document::{Block, Cell, Tone, section};
 use super::format::{FEW, join, plural, when};
 use crate::measure::{Check, Entry, Point, label};
-use crate::plan::Metric;
+use crate::plan::{Metric, Pool};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Standing {
@@ -57,7 +57,7 @@ pub fn standings(&Report { results, verdict, .. }: &Report) -> Vec<Standing> {
 /// Whether more of it costs more.
 fn is_size(key: &str) -> bool {
     match (key.split('.').next(), key.rsplit('.').next()) {
-        (Some("pool" | "side_pool"), Some("threads" | "core" | "max" | "queue")) => true,
+        (Some("pool" | "side_pool"), Some(name)) => Pool::SIZES.contains(&name),
         (Some("resource"), Some("permits")) | (Some("machine"), Some("cores" | "quota")) => true,
         (..) => false,
     }

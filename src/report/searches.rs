@@ -11,7 +11,31 @@ use crate::policy::UNBOUNDED;
 /// The most probes that are listed on either side of the answer of one of several sizes.
 const NEAREST: usize = 2;
 
-pub fn blocks(search: &Search, gates: &[Gate]) -> Vec<Block> {
+pub fn blocks(searches: &[Search], gates: &[Gate]) -> Vec<Block> {
+    // A pool has a search for each size that was varied, and the first has the whole setting.
+    let is_later = |one: &Search, next: &Search| {
+        one.pool == next.pool && next.key.is_some() && next.tuned.is_none()
+    };
+    let mut blocks = Vec::new();
+    for of_pool in searches.chunk_by(is_later) {
+        blocks.extend(of_pool.iter().flat_map(|search| course(search, gates)));
+        let snippets = of_pool[0].tuned.iter().flat_map(snippets);
+        match of_pool {
+            [_] => blocks.extend(snippets),
+            _ => blocks.extend(section(&format!("To paste for {}", of_pool[0].pool), snippets)),
+        }
+    }
+    blocks
+}
+
+fn snippets(tuned: &Tuned) -> Vec<Block> {
+    let has_pool = !tuned.is_as_given || tuned.set.is_empty();
+    let connections = tuned.spring_sizes.iter().map(snippet::of_connections);
+    let caveats = caveats(tuned).filter(|_| has_pool).map(|text| Tone::Warning.says(text));
+    has_pool.then(|| snippet::of(tuned)).into_iter().chain(connections).chain(caveats).collect()
+}
+
+fn course(search: &Search, gates: &[Gate]) -> Vec<Block> {
     let text = match (search.answer, &search.tuned, &search.key) {
         (None, ..) => {
             let obstacle = search.obstacle.as_ref().map(sentences::obstacle);
@@ -33,10 +57,6 @@ pub fn blocks(search: &Search, gates: &[Gate]) -> Vec<Block> {
     let limits = Limits::of(gates, None);
     let probes = listed(search).iter().map(|each| probe(each, search, &limits));
     blocks.extend(Block::table(probes.collect()));
-    if let Some(tuned) = search.tuned.as_ref().filter(|it| !it.is_as_given || it.set.is_empty()) {
-        blocks.push(snippet::of(tuned));
-        blocks.extend(caveats(tuned).map(|text| Tone::Warning.says(text)));
-    }
     let heading = match (&search.key, &search.tuned) {
         _ if search.goal.varies_load() => "The capacity of".into(),
         (Some(key), None) if search.answer.is_some() => {

@@ -65,6 +65,11 @@ pub fn of(Tuned { setting: pool, connections, stands_for, .. }: &Tuned) -> Block
     Block::Code { language, text }
 }
 
+/// With dots, so that it can stand in one file with a snippet that has `spring:` too.
+pub fn of_connections((key, size): &(String, u32)) -> Block {
+    Block::Code { language: "yaml", text: format!("{key}: {size}") }
+}
+
 fn executor(pool: &PoolSetting, max: u32) -> String {
     let queue = match pool.queue {
         None => "new LinkedBlockingQueue<>()".into(),

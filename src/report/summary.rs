@@ -1,15 +1,15 @@
 //! What a report for people says about the load and the results, and in what order.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use super::contents::{By, Report};
-use super::document::{Block, Cell, Tone, row, section};
+use super::document::{Block, Cell, Tone, section};
 use super::format::{FEW, join, number, percent, plural, shares, some_of, when};
 use super::{
     charts, cheapest, comparison, details, diagnoses, judgement, searches, sentences, table,
 };
 use crate::measure::{Entry, Reading, Results, Seen, TaskMean};
-use crate::plan::Engine;
+use crate::plan::{Engine, Source};
 use crate::workload::Nanos;
 
 pub fn whole(report: &Report) -> Vec<Block> {
@@ -34,7 +34,7 @@ pub fn reasons(report: &Report) -> Vec<Block> {
     if !report.is_comparison {
         blocks.extend(section("Findings", diagnoses::of(&results.entries)));
         let gates = report.search_gates();
-        blocks.extend(results.searches.iter().flat_map(|it| searches::blocks(it, &gates)));
+        blocks.extend(searches::blocks(&results.searches, &gates));
     }
     [blocks, judgement::gates(report), comparison::blocks(report)].concat()
 }
@@ -45,16 +45,24 @@ pub fn opening(results: &Results) -> Vec<Block> {
         facts("engine", results, |entry| vec![engine(entry)]),
         facts("load", results, load),
         facts("task", results, |entry| some_of(entry.setting.tasks.iter().map(task).collect())),
+        details::labelled("read", origins(&results.sources)),
     ];
-    let sources = results.sources.iter().map(|source| {
-        let (owner, key) = source.key.rsplit_once('.').unwrap_or_default();
-        let cells =
-            [("for", owner), ("key", key), ("value", &source.value), ("from", &source.origin)];
-        row(cells.map(|(name, text)| (name, Cell::text(text))))
-    });
-    let title = results.description.clone().map(Block::Title);
-    let blocks = [title, Block::facts(facts.concat()), Block::table(sources.collect())];
+    let blocks = [results.description.clone().map(Block::Title), Block::facts(facts.concat())];
     blocks.into_iter().flatten().collect()
+}
+
+/// A line for each pool or resource, in which the values of one origin stand together.
+fn origins(sources: &[Source]) -> Vec<String> {
+    let mut owners = IndexMap::<_, IndexMap<_, Vec<_>>>::new();
+    for Source { key, value, origin } in sources {
+        let (owner, key) = key.rsplit_once('.').unwrap_or_default();
+        owners.entry(owner).or_default().entry(origin).or_default().push(format!("{key}={value}"));
+    }
+    let clause = |(origin, values)| format!("{} from {origin}", join(values, ", "));
+    let line = |(owner, origins): (_, IndexMap<_, _>)| {
+        format!("{owner}: {}", join(origins.into_iter().map(clause), "; "))
+    };
+    owners.into_iter().map(line).collect()
 }
 
 /// Each entry's lines under one label, with none shown twice.

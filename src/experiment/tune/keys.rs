@@ -7,8 +7,6 @@ use crate::policy::PoolId;
 use crate::profile::values::index_in;
 use crate::profile::{Draft, Error, Reach};
 
-const POOL_SIZES: [&str; 4] = ["threads", "core", "max", "queue"];
-
 /// One size to search, for one candidate.
 #[derive(Clone)]
 pub struct Key {
@@ -64,7 +62,7 @@ impl Key {
         let place = |cause| Error::new(flag, cause);
         let of_pool = |id: PoolId| {
             let kind = plan.pools_with(pool)[id].kind;
-            let sizes = POOL_SIZES.into_iter().filter(|size| kind.keys().contains(size));
+            let sizes = Pool::SIZES.into_iter().filter(|size| kind.keys().contains(size));
             index_in(&format!("a size of a `{}` pool", kind.name()), sizes, name).map_err(place)?;
             let is_places = kind.is_async() && name != "threads";
             Ok::<_, Error>(if is_places { Part::Places(id) } else { Part::Pool(id) })
@@ -79,7 +77,7 @@ impl Key {
                 let sides = plan.side_pools.iter().map(|side| &side.name);
                 of_pool(PoolId::at(1 + index_in("a side pool", sides, owner).map_err(place)?))?
             }
-            ("pool", _) if POOL_SIZES.contains(&name) => {
+            ("pool", _) if Pool::SIZES.contains(&name) => {
                 match draft.clone().set(typed, "1", flag)? {
                     Reach::Pools(pools) if !pools.contains(&pool.name) => return Ok(None),
                     _ => of_pool(PoolId::CANDIDATE)?,

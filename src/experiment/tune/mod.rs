@@ -12,7 +12,7 @@ use super::edge::Edge;
 use super::halt::Halt;
 use super::searcher::{Found, Searcher};
 use crate::measure::{Goal, PoolSetting, Probe, Search, Tuned};
-use crate::plan::{Kind, Pool, SpringPool};
+use crate::plan::{Kind, Part, Pool, SpringPool};
 use crate::policy::{PoolId, UNBOUNDED};
 use crate::profile::{PoolTable, Profile};
 
@@ -80,9 +80,16 @@ fn describe(
     let limit = pool.connections.map_or(Pool::CONNECTIONS, |(limit, _)| limit);
     let (needed, (least, most)) = (pool.connections_needed(), sizes.bounds(&[]));
     let is_ours = |key: &Key| key.part.pool() == Some(PoolId::CANDIDATE);
+    let spring_size = |(key, size): (&Key, &u32)| {
+        let Part::Resource(index) = key.part else { return None };
+        let name = &searcher.plan.workload.resources[index].name;
+        let (_, key) = searcher.plan.spring_keys.iter().find(|(resource, _)| resource == name)?;
+        Some((key.to_string(), *size))
+    };
     Ok(Tuned {
         setting: PoolSetting::of(&pool),
         set: sizes.settings(point),
+        spring_sizes: keys.iter().zip(point).filter_map(spring_size).collect(),
         is_as_given: if keys.is_empty() { least == most } else { !keys.iter().any(is_ours) },
         fresh_seeds,
         fails_at: loads.lowest_failure().map(|(factor, trial)| trial.failing_load(*factor)),

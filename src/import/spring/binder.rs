@@ -25,6 +25,8 @@ pub struct Reading {
     pub virtual_threads: bool,
     /// Tomcat's `max-connections`, and its origin.
     pub connections: Option<(u32, String)>,
+    /// The key that sizes the connection pool, if its library is known.
+    pub size_key: Option<Name>,
 }
 
 /// One of Spring's keys, as opposed to a profile's.
