@@ -56,3 +56,14 @@ fn shards_merge_into_the_same_csv_and_a_missing_one_is_named() {
     run(&format!("{sweep} --seed 2 --shard 2/3 --export 2.json")).expect(0, "");
     run("report 1.json 2.json").expect(2, "a different sweep");
 }
+
+#[test]
+fn a_gate_counts_once_and_a_pool_that_every_row_has_is_named_once() {
+    let axes = "--sweep pool.threads=1..7 --sweep load.timeout=1m --sleep 10ms";
+    let args = format!("run --engine sim --tasks 2 --pool web=fixed {axes} --gate 'max < 15ms'");
+    let outcome = poolbench(&args);
+    outcome.expect(1, "FAIL: the gate failed in 1 of 7 rows.");
+    let table = outcome.stdout.split("\n\n").filter(|part| part.contains(" gates\n"));
+    let names = Vec::from_iter(table.map(|band| band.matches("web").count()));
+    assert!(names.len() > 1 && names.iter().sum::<usize>() == 1, "{}", outcome.stdout);
+}

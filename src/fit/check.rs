@@ -57,6 +57,18 @@ impl Pair {
         }
     }
 
+    /// The simulated times that are just within the tolerance of this recorded one.
+    pub fn simulated_limits(recorded: Nanos) -> [Nanos; 2] {
+        let slack = Nanos::round(recorded.as_f64() * TOLERANCE).max(FLOOR);
+        [recorded - slack, recorded + slack]
+    }
+
+    /// The recorded times of which this simulated one is just within the tolerance.
+    pub fn recorded_limits(simulated: Nanos) -> [Nanos; 2] {
+        let off_by = |share: f64| Nanos::round(simulated.as_f64() / (1.0 + share));
+        [off_by(TOLERANCE).min(simulated - FLOOR), off_by(-TOLERANCE).max(simulated + FLOOR)]
+    }
+
     pub fn is_off(self) -> bool {
         self.miss() > TOLERANCE
     }

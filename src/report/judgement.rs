@@ -60,7 +60,19 @@ pub fn verdict(report: &Report) -> Vec<Block> {
 /// A clause for each thing that failed, or if none did, for each that passed; then the caveats.
 fn tally(&Report { results, verdict, .. }: &Report) -> Vec<String> {
     let checks = || verdict.checks.iter().flatten();
-    let (all, failed) = (checks().count() as u64, checks().filter(|it| !it.passed).count());
+    // A gate counts once, however many rows it is applied to.
+    let count = |checks: Vec<&Check>| {
+        IndexSet::<_>::from_iter(checks.into_iter().map(sentences::gate)).len()
+    };
+    let (all, failed) =
+        (count(checks().collect()) as u64, count(checks().filter(|it| !it.passed).collect()));
+    let gated = verdict.checks.iter().filter(|checks| !checks.is_empty());
+    let failing = gated.clone().filter(|checks| checks.iter().any(|it| !it.passed)).count();
+    let place = match (gated.count(), results.sweep.is_some()) {
+        (1, _) => String::new(),
+        (rows, true) => format!(" in {failing} of {rows} rows"),
+        (pools, false) => format!(" on {failing} of {pools} pools"),
+    };
     let ungated = results.entries.iter().filter(|entry| entry.gates.is_empty());
     let ungated = some_of(ungated.map(Entry::label).collect());
     let fruitless = results.searches.iter().filter(|search| search.answer.is_none());
@@ -71,8 +83,8 @@ fn tally(&Report { results, verdict, .. }: &Report) -> Vec<String> {
             (0, _) if all == 0 || !has_passed => None,
             (0, _) if ungated.is_empty() => Some("every gate passed".into()),
             (0, _) => Some(format!("{} passed", plural(all, "gate"))),
-            (_, 1) => Some("the gate failed".into()),
-            _ => Some(format!("{failed} of {all} gates failed")),
+            (_, 1) => Some(format!("the gate failed{place}")),
+            _ => Some(format!("{failed} of {all} gates failed{place}")),
         },
         verdict.comparison.as_ref().and_then(|comparison| match comparison.regressions() {
             0 => (has_passed && comparison.objections.is_empty()).then(|| "no regression".into()),

@@ -95,7 +95,8 @@ fn on_a_phone_the_verdicts_and_the_keys_that_differ_stay_in_view() {
         return inView(9999).filter(th => first.includes(th)).map(th => th.innerText);
     })";
     let tables = browser.evaluate(always_in_view);
-    assert_eq!(tables[0].as_array().unwrap().last().unwrap(), "result");
+    let gates = json!(["pool.threads", "load.rate", "gate", "measured", "margin", "result"]);
+    assert_eq!(tables[0], gates);
     assert_eq!(tables[2], json!(["pool.threads", "load.rate", "gates"]));
 }
 

@@ -29,6 +29,7 @@ pub fn render(table: &Table) -> Markup {
     let is_judge = |at: usize| table.has_verdict() && at + 1 == columns.len();
     let rest = (*keys..columns.len()).map(|at| (at, is_judge(at).then(|| "judge".into())));
     let (shown, pools) = (Vec::from_iter(pinned.chain(rest)), short_pools(table));
+    let is_of_gates = columns[*keys..] == ["gate", "measured", "margin", "result"];
     html! {
         @if !same.is_empty() {
             p.aside.shared { "Every row has " @for (place, at) in same.into_iter().enumerate() {
@@ -36,7 +37,7 @@ pub fn render(table: &Table) -> Markup {
                 (columns[at]) " " b { (breakable(&rows[0][at].display(), ',')) }
             } "." }
         }
-        div.table.tall[rows.len() > MANY_ROWS].several[pins.len() > 1] tabindex="0"
+        div.table.tall[rows.len() > MANY_ROWS].several[pins.len() > 1].gates[is_of_gates] tabindex="0"
             style={ "--pins:" (pins.len().min(MOST_PINS)) ";--columns:" (shown.len()) }
         { table {
             thead { @for like in rows.iter().take(1) { tr { @for (at, role) in &shown {

@@ -31,7 +31,9 @@ pub fn lines(table: &Table) -> Vec<String> {
     let keys = &columns[..table.keys];
     let leaves_room = |moved: &usize| span(&keys[*moved..]) <= WIDTH / 2;
     let has_long_names = keys[0].cells[1..].iter().any(|(name, _)| name.width() > SHORT);
-    let least = (usize::from(has_long_names)..=1).find(leaves_room).unwrap_or(keys.len());
+    let is_shared = keys.len() > 1 && keys[0].cells[1..].windows(2).all(|two| two[0].0 == two[1].0);
+    let least =
+        (usize::from(has_long_names || is_shared)..=1).find(leaves_room).unwrap_or(keys.len());
     // A short name moves too if it then heads groups of rows, and that saves lines.
     let groups = keys[0].cells[1..].chunk_by(|one, next| one.0 == next.0).count();
     let most = least.max(usize::from(keys.len() > 1 && 2 * groups <= table.rows.len()));
@@ -46,7 +48,7 @@ fn laid_out(table: &Table, moved: usize) -> Vec<String> {
     let fits = |keys: &[Column], figures: &[Column]| {
         span(keys.iter().chain(figures).chain(&verdict)) <= WIDTH
     };
-    let names = names(&keys[..moved], table.rows.len());
+    let mut names = names(&keys[..moved], table.rows.len());
     if moved > 0 {
         keys.splice(..moved, [Column::indent(table.rows.len())]);
     }
@@ -55,8 +57,14 @@ fn laid_out(table: &Table, moved: usize) -> Vec<String> {
             figures.iter_mut().for_each(|column| column.narrow_to(most));
         }
     }
-    let bands = bands(&figures, |band| fits(&keys, band)).into_iter();
-    let bands = bands.map(|band| draw(&names, keys.iter().chain(band).chain(&verdict).collect()));
+    let bands = bands(&figures, |band| fits(&keys, band)).into_iter().map(|band| {
+        let lines = draw(&names, keys.iter().chain(band).chain(&verdict).collect());
+        // A name that every row has is said once.
+        if names[1..].iter().all(|name| *name == names[1]) {
+            names.fill(String::new());
+        }
+        lines
+    });
     bands.collect::<Vec<_>>().join(&String::new())
 }
 
