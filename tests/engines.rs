@@ -193,6 +193,20 @@ fn a_tree_runs_every_node_on_one_helping_worker_or_several() {
 }
 
 #[test]
+fn a_child_falls_due_after_the_sibling_that_held_its_parent_up() {
+    let profile = "side_pool.side = { kind = 'single', queue = 0, reject = 'caller-runs' }
+        task.parent.steps = [{ submit = 'slow' }, { submit = 'slow' }, { submit = 'quick' }]
+        task.slow = { weight = 0, on = 'side', sleep = '2s' }
+        task.quick = { weight = 0, sleep = '1ms' }";
+    on_both(profile, "--pool cached --tasks 1 --by task", |rows| {
+        let wait =
+            |task| rows.iter().find(|row| row.text("task") == task).unwrap().num("wait_max_ms");
+        assert_eq!(rows[1].num("caller_ran"), 1.0);
+        assert!(wait("quick") < 2_000.0, "{rows:?}");
+    });
+}
+
+#[test]
 fn a_lost_child_fails_a_waiting_parent_and_otherwise_only_shows() {
     for (wait, failed) in [(true, 4), (false, 0)] {
         let profile = format!(

@@ -31,10 +31,7 @@ pub fn submit<'a>(
     let submission = match (refusal, local) {
         (Some(refusal), _) => Submission::Dropped(task, refusal),
         (None, None) => pool.backend.submit(task, context, submitter()),
-        (None, Some(local)) => {
-            local.push(task, context);
-            Submission::Accepted
-        }
+        (None, Some(local)) => local.push(task, context),
     };
     if let Submission::Dropped(task, refusal) = submission {
         let is_over = thread.pool_state() == PoolState::Halted;
@@ -52,6 +49,6 @@ pub fn withdraw(thread: &Handle, pool: PoolId, submitter: &Waiter) -> bool {
 
 /// Ends a task that never ran.
 pub fn drop_task(thread: &Handle, task: Task, fate: Fate) {
-    let now = thread.group().last_moment(thread.now());
+    let now = thread.group.last_moment(thread.now());
     thread.run.drop_task(thread.shard, task, fate, now);
 }

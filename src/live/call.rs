@@ -97,7 +97,7 @@ pub fn begin(
         cpu: thread.call_tracker().take_timing(began).then_some(Nanos::ZERO),
         is_opening: run.calls.is_opening(call),
     };
-    let keeps_thread = keeps_thread && thread.group().interrupt.is_some();
+    let keeps_thread = keeps_thread && thread.group.interrupt.is_some();
     let future = match run.calls.start(call, number(running), keeps_thread) {
         Work::Future(future) => future,
         Work::Function(function) => {

@@ -27,11 +27,12 @@ impl Carrier {
     pub fn run(&self, task: Task, on_caller: bool, local: Option<&dyn LocalQueue>) {
         let now = self.thread.now();
         let Some(mut task) = self.begin(task, on_caller, now) else { return };
+        let mut began = Some(now);
         let exit = loop {
-            match task.advance(&self.thread, local) {
+            match task.advance(&self.thread, local, began.take()) {
                 Stop::Done(exit) => break exit,
-                Stop::Waits(until) => self.wait(&task, until, local, None),
-                Stop::MustRun(child) => self.set_aside(&task, || self.run(child, true, local)),
+                Stop::Waits(until) => self.wait(&mut task, until, local, None),
+                Stop::MustRun(child) => self.set_aside(&mut task, |_| self.run(child, true, local)),
             }
         };
         self.end(&mut task, exit, self.beneath.borrow().is_empty().then_some(now));
@@ -59,7 +60,7 @@ impl Carrier {
     pub fn end(&self, task: &mut LiveTask, exit: Exit, busy_from: Option<Nanos>) {
         let (thread, now) = (&self.thread, self.thread.now());
         // A task that was still running at the halt did not finish, whatever it did next.
-        let end = thread.group().last_moment(now);
+        let end = thread.group.last_moment(now);
         let ending = || task.running.ending(if end < now { Exit::Interrupted } else { exit }, end);
         if let Some(pool) = thread.pool {
             let is_measured = end >= thread.run.program.workload.warmup;
@@ -68,9 +69,6 @@ impl Carrier {
         let mut recorder = thread.run.end(thread.shard, Some(&thread.waiter), ending());
         if task.stopwatch.is_started() {
             recorder.explain(&ending(), &mut task.stopwatch);
-        }
-        if task.is_counted {
-            thread.keep_stopwatch(std::mem::take(&mut task.stopwatch));
         }
         if let Some((pool, from)) = thread.pool.zip(busy_from) {
             recorder.worked(pool, from, ending().at);
@@ -87,10 +85,11 @@ impl Carrier {
         self.beneath.borrow_mut().clear();
     }
 
-    fn set_aside<T>(&self, task: &LiveTask, run_another: impl FnOnce() -> T) -> T {
+    #[inline(always)]
+    fn set_aside<T>(&self, task: &mut LiveTask, run_others: impl FnOnce(&mut LiveTask) -> T) -> T {
         self.beneath.borrow_mut().push(task.running.cursor.clone());
         let context = self.context.replace(task.running.context);
-        let result = run_another();
+        let result = run_others(task);
         self.context.set(context);
         self.beneath.borrow_mut().pop();
         result
@@ -100,7 +99,7 @@ impl Carrier {
     #[inline(always)]
     fn wait(
         &self,
-        task: &LiveTask,
+        task: &mut LiveTask,
         until: Nanos,
         local: Option<&dyn LocalQueue>,
         async_pool: Option<PoolId>,
@@ -108,7 +107,15 @@ impl Carrier {
         let may_help = matches!(task.awaited(), Some(Awaited::Children(_)))
             && self.beneath.borrow().len() < MOST_HELPED;
         let helping = local.filter(|_| may_help);
-        if !helping.is_some_and(|queue| self.set_aside(task, || queue.help())) {
+        let help_until_over = |queue: &dyn LocalQueue, task: &mut LiveTask| {
+            while queue.help() {
+                if task.poll(&self.thread).is_none() {
+                    return true;
+                }
+            }
+            false
+        };
+        if !helping.is_some_and(|queue| self.set_aside(task, |task| help_until_over(queue, task))) {
             self.block(task, until, helping, async_pool);
         }
     }
@@ -116,7 +123,7 @@ impl Carrier {
     #[inline(never)]
     fn block(
         &self,
-        task: &LiveTask,
+        task: &mut LiveTask,
         until: Nanos,
         helping: Option<&dyn LocalQueue>,
         async_pool: Option<PoolId>,
@@ -138,13 +145,13 @@ impl Carrier {
             }
         };
         match helping {
-            None => match task.socket().zip(thread.group().interrupt.as_ref()) {
+            None => match task.socket().zip(thread.group.interrupt.as_ref()) {
                 Some((socket, interrupt)) => socket.block(interrupt, until - thread.now()),
                 None => _ = thread.park(until),
             },
             Some(queue) if queue.await_task(until - thread.now()) => {
                 drop(activity);
-                self.set_aside(task, || queue.help());
+                self.set_aside(task, |_| queue.help());
             }
             Some(_) => {}
         }

@@ -1,14 +1,13 @@
 //! One thread's membership of a run: whose thread it is, and how it is woken.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::sync::{Arc, MutexGuard};
 
 use super::backend::Waiter;
 use super::calls::CallTracker;
 use super::group::ThreadGroup;
 use super::state::RunState;
-use crate::measure::{Recorder, Stopwatch};
-use crate::policy::stealing::MOST_HELPED;
+use crate::measure::Recorder;
 use crate::policy::{PoolId, PoolState};
 use crate::workload::Nanos;
 
@@ -19,9 +18,8 @@ pub struct Handle {
     pub pool: Option<PoolId>,
     /// Which recorder and which progress counter it uses, so that threads seldom share one.
     pub shard: usize,
+    pub group: Arc<ThreadGroup>,
     call_tracker: OnceCell<CallTracker>,
-    /// Those of tasks that have ended, so that the next need not allocate.
-    stopwatches: RefCell<Vec<Stopwatch>>,
     membership: usize,
 }
 
@@ -29,18 +27,13 @@ impl Handle {
     /// For the calling thread. Workers have a `number` from 1, and other threads 0.
     pub fn new(run: Arc<RunState>, pool: Option<PoolId>, number: usize) -> Self {
         let (waiter, shard) = (Waiter::for_this_thread(), run.recorders.shard_of(number));
-        let (call_tracker, stopwatches, membership) = <_>::default();
-        let mut handle = Self { run, waiter, pool, shard, call_tracker, stopwatches, membership };
-        handle.membership = handle.group().add(handle.waiter.clone());
-        handle
-    }
-
-    pub fn group(&self) -> &ThreadGroup {
-        self.pool.map_or(&self.run.submitters, |pool| &self.run.pools[pool].workers)
+        let group = pool.map_or(&run.submitters, |pool| &run.pools[pool].workers).clone();
+        let membership = group.add(waiter.clone());
+        Self { run, waiter, pool, shard, group, call_tracker: OnceCell::new(), membership }
     }
 
     pub fn pool_state(&self) -> PoolState {
-        self.group().pool_state()
+        self.group.pool_state()
     }
 
     pub fn now(&self) -> Nanos {
@@ -55,18 +48,6 @@ impl Handle {
         self.call_tracker.get_or_init(|| self.run.calls.functions.tracker())
     }
 
-    pub fn stopwatch(&self) -> Stopwatch {
-        self.stopwatches.borrow_mut().pop().unwrap_or_default()
-    }
-
-    /// Takes one that has been read.
-    pub fn keep_stopwatch(&self, stopwatch: Stopwatch) {
-        let mut kept = self.stopwatches.borrow_mut();
-        if kept.len() <= MOST_HELPED {
-            kept.push(stopwatch);
-        }
-    }
-
     /// Parks until `deadline` at the latest. Says false at once if that has passed.
     pub fn park(&self, deadline: Nanos) -> bool {
         self.run.clock.park_until(deadline)
@@ -75,6 +56,6 @@ impl Handle {
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        self.group().remove(self.membership);
+        self.group.remove(self.membership);
     }
 }

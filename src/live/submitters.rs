@@ -140,7 +140,7 @@ impl Submitters {
             wait_while(thread, || pools.iter().any(|pool| pool.is_flooded.load(Ordering::Relaxed)));
         // Behind a list, the producer is never the one held up.
         if (was_held_up || was_stalled) && self.list.is_none() {
-            self.pacer.held_up(thread.group().last_moment(thread.now()), was_stalled);
+            self.pacer.held_up(thread.group.last_moment(thread.now()), was_stalled);
         }
     }
 }

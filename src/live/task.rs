@@ -116,7 +116,7 @@ impl LiveTask {
 
     /// What it waits for, if it is another task that ends the wait.
     pub fn awaited(&self) -> Option<Awaited> {
-        match self.wait? {
+        match *self.wait.as_ref()? {
             Wait::Permit { resource, .. } => Some(Awaited::Permit { resource }),
             Wait::Children { ticket, .. } => Some(Awaited::Children(ticket)),
             Wait::Room(pool) => Some(Awaited::Room { pool }),
@@ -124,20 +124,36 @@ impl LiveTask {
         }
     }
 
+    /// `now` is the time, if the caller has just read it. Children that are submitted one after
+    /// another fall due together, as in the simulator, unless one of them holds the task up.
     #[inline(always)]
-    pub fn advance(&mut self, thread: &Handle, local: Option<&dyn LocalQueue>) -> Stop {
+    pub fn advance(
+        &mut self,
+        thread: &Handle,
+        local: Option<&dyn LocalQueue>,
+        mut now: Option<Nanos>,
+    ) -> Stop {
         loop {
             if self.wait.is_some()
                 && let Some(until) = self.poll(thread)
             {
                 return Stop::Waits(until);
             }
+            let known_time = now.take();
             match self.running.next(&thread.run.program, self.state(thread)) {
                 Effect::Done(exit) => return Stop::Done(exit),
-                Effect::Fork { count } => self.fork(count, thread),
+                Effect::Fork { count } => {
+                    self.fork(count, thread);
+                    now = known_time;
+                }
                 Effect::Submit(child) => {
-                    if let Some(child) = self.submit(child, thread, local) {
-                        return Stop::MustRun(child);
+                    let due = known_time.unwrap_or_else(|| thread.now());
+                    self.begin_effect(&Effect::Submit(child), due, thread);
+                    let child = self.running.child(child, due);
+                    match self.submit(child, thread, local) {
+                        Submission::Accepted => now = Some(due),
+                        Submission::CallerRuns => return Stop::MustRun(child),
+                        _ => {}
                     }
                 }
                 Effect::Join { ticket, timeout } => {
@@ -157,11 +173,8 @@ impl LiveTask {
     #[inline(always)]
     fn begin_effect(&mut self, effect: &Effect, now: Nanos, thread: &Handle) {
         let is_first = !std::mem::replace(&mut self.is_counted, true);
-        if is_first {
-            self.stopwatch = thread.stopwatch();
-            if let Some(pool) = thread.pool {
-                thread.run.pools[pool].task_count.began(thread.shard);
-            }
+        if let Some(pool) = thread.pool.filter(|_| is_first) {
+            thread.run.pools[pool].task_count.began(thread.shard);
         }
         self.stopwatch.follow(effect, if is_first { self.running.start } else { now });
     }
@@ -249,18 +262,14 @@ impl LiveTask {
         self.running.cursor.forked(ticket);
     }
 
-    /// Returns the child if the task must run it itself.
-    #[inline(never)]
+    #[inline(always)]
     fn submit(
         &mut self,
         child: Task,
         thread: &Handle,
         local: Option<&dyn LocalQueue>,
-    ) -> Option<Task> {
-        let now = thread.now();
-        self.begin_effect(&Effect::Submit(child), now, thread);
-        let (child, pool) =
-            (self.running.child(child, now), thread.run.routes[child.class() as usize]);
+    ) -> Submission {
+        let pool = thread.run.routes[usize::from(child.class())];
         thread.recorder().offer(child);
         let local = local.filter(|_| thread.pool == Some(pool));
         let submitter = || self.waiter(thread);
@@ -268,14 +277,16 @@ impl LiveTask {
         if local.is_none() {
             thread.run.pools[pool].backend.note_queue();
         }
-        self.wait = (submission == Submission::Full).then_some(Wait::Room(pool));
-        (submission == Submission::CallerRuns).then_some(child)
+        if submission == Submission::Full {
+            self.wait = Some(Wait::Room(pool));
+        }
+        submission
     }
 
     /// Until when it goes on waiting. None if its wait is over, one way or another.
     #[inline(always)]
     pub fn poll(&mut self, thread: &Handle) -> Option<Nanos> {
-        let polled = match self.wait? {
+        let polled = match *self.wait.as_ref()? {
             Wait::Children { ticket, deadline } => self.poll_join(ticket, deadline, thread),
             wait => self.poll_wait(wait, thread),
         };

@@ -28,7 +28,7 @@ pub fn take(carrier: &Carrier, pool: PoolId, job: &mut Job, waker: &Waker) -> Op
     drop(thread.run.activity.progress(thread.shard));
     let until = loop {
         task.wake_with(waker);
-        match task.advance(thread, None) {
+        match task.advance(thread, None, None) {
             Stop::Done(exit) => {
                 let parent = beneath.pop();
                 carrier.end(&mut task, exit, parent.is_none().then_some(began));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::histogram::cell;
-use super::stopwatch::Cause;
+use super::stopwatch::{Cause, Spent, slot};
 use crate::workload::Nanos;
 
 /// Each doubling of the latency has 2^BITS bands, which are then about 4% wide.
@@ -31,15 +31,7 @@ pub struct Breakdown {
 pub(super) struct CauseCounter {
     /// By band: the tasks, their latencies and their first waits.
     plain: Vec<(u64, u128, u128)>,
-    spent: Vec<Vec<u128>>,
-}
-
-fn slot<T: Clone + Default>(list: &mut Vec<T>, index: usize) -> &mut T {
-    if index >= list.len() {
-        std::hint::cold_path();
-        list.resize(index + 1, T::default());
-    }
-    &mut list[index]
+    spent: Vec<Spent<u128>>,
 }
 
 fn add_each(sums: &mut Vec<u128>, times: impl ExactSizeIterator<Item = u128>) {
@@ -60,9 +52,10 @@ impl CauseCounter {
     }
 
     /// One that did more than sleep adds its stopwatch's times too.
-    pub fn add_spent(&mut self, latency: Nanos, spent: &[Nanos]) {
+    pub fn add_spent(&mut self, latency: Nanos, spent: &Spent<Nanos>) {
         let sums = slot(&mut self.spent, cell(latency.0, BITS));
-        add_each(sums, spent.iter().map(|time| time.0.into()));
+        sums.common.iter_mut().zip(spent.common).for_each(|(sum, it)| *sum += u128::from(it.0));
+        add_each(&mut sums.resources, spent.resources.iter().map(|time| time.0.into()));
     }
 
     /// A task that is one call may not start its stopwatch, and has no sleep to be left over.
@@ -70,7 +63,10 @@ impl CauseCounter {
         let Self { plain, mut spent } = std::mem::take(self);
         for (index, (tasks, latency, wait)) in plain.into_iter().enumerate().filter(|it| it.1.0 > 0)
         {
-            let mut band = Band(tasks, latency, std::mem::take(slot(&mut spent, index)));
+            let Spent { common, resources } = slot(&mut spent, index);
+            let mut band = Band(tasks, latency, [&common[..], resources].concat());
+            // Most causes have no part in most tasks, and a saved result has many bands.
+            while band.2.pop_if(|time| *time == 0).is_some() {}
             *slot(&mut band.2, Cause::Queue.index()) += wait;
             if is_one_call {
                 let rest = latency.saturating_sub(band.2.iter().sum());

@@ -295,8 +295,8 @@ impl Recorder {
             if task.is_measured() {
                 let has_failed = matches!(fate, Fate::Ran { exit: Exit::Failed, .. });
                 batch.causes[usize::from(has_failed)].add_spent(end - task.due(), spent);
-                if spent[Cause::Cpu.index()] > Nanos::ZERO {
-                    self.run.cores.wait.record(spent[Cause::Cores.index()]);
+                if spent.common[Cause::Cpu.index()] > Nanos::ZERO {
+                    self.run.cores.wait.record(spent.common[Cause::Cores.index()]);
                 }
             }
         });

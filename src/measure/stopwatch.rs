@@ -19,6 +19,9 @@ pub enum Cause {
 }
 
 impl Cause {
+    /// How many places come before those of the resources.
+    pub(super) const COMMON: usize = 5;
+
     /// Its place in a list of times. None is kept for sleep.
     pub(super) fn index(self) -> usize {
         match self {
@@ -27,7 +30,7 @@ impl Cause {
             Self::Children => 2,
             Self::Cpu => 3,
             Self::Call | Self::Sleep => 4,
-            Self::Resource(resource) => 5 + resource as usize,
+            Self::Resource(resource) => Self::COMMON + resource as usize,
         }
     }
 }
@@ -38,8 +41,36 @@ pub struct Stopwatch {
     cause: Cause,
     since: Nanos,
     is_started: bool,
-    /// By the index of a cause. Until it is read, `Cores` includes the computing itself.
-    spent: Vec<Nanos>,
+    /// Until it is read, `Cores` includes the computing itself.
+    spent: Spent<Nanos>,
+}
+
+/// Times by the index of their cause. Only a wait for a resource allocates.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Spent<T> {
+    pub common: [T; Cause::COMMON],
+    pub resources: Vec<T>,
+}
+
+impl<T: Clone + Default> Spent<T> {
+    #[inline(always)]
+    pub fn on(&mut self, cause: Cause) -> &mut T {
+        match cause {
+            Cause::Resource(resource) => slot(&mut self.resources, resource as usize),
+            _ => &mut self.common[cause.index()],
+        }
+    }
+}
+
+/// The list grows to have this place.
+#[inline(always)]
+pub(super) fn slot<T: Clone + Default>(list: &mut Vec<T>, index: usize) -> &mut T {
+    #[cold]
+    fn grow<T: Clone + Default>(list: &mut Vec<T>, index: usize) -> &mut T {
+        list.resize(index + 1, T::default());
+        &mut list[index]
+    }
+    if index < list.len() { &mut list[index] } else { grow(list, index) }
 }
 
 impl Stopwatch {
@@ -48,28 +79,22 @@ impl Stopwatch {
     }
 
     /// The time from `now` on is due to this cause.
-    #[inline]
+    #[inline(always)]
     pub fn switch(&mut self, cause: Cause, now: Nanos) {
         if self.cause != Cause::Sleep {
-            self.spent[self.cause.index()] += now - self.since;
+            *self.spent.on(self.cause) += now - self.since;
         }
-        if cause != Cause::Sleep {
-            self.is_started = true;
-            if self.spent.len() <= cause.index() {
-                std::hint::cold_path();
-                self.spent.resize(cause.index().max(Cause::Call.index()) + 1, Nanos::ZERO);
-            }
-        }
+        self.is_started |= cause != Cause::Sleep;
         (self.cause, self.since) = (cause, now.max(self.since));
     }
 
     /// An effect that takes no time leaves the cause as it is.
-    #[inline]
+    #[inline(always)]
     pub fn follow(&mut self, effect: &Effect, now: Nanos) {
         match *effect {
             Effect::Compute(work) => {
                 self.switch(Cause::Cores, now);
-                self.spent[Cause::Cpu.index()] += work;
+                *self.spent.on(Cause::Cpu) += work;
             }
             Effect::Sleep(_) | Effect::SleepIn { .. } => self.switch(Cause::Sleep, now),
             Effect::Acquire { resource, .. } => self.switch(Cause::Resource(resource as u32), now),
@@ -82,14 +107,14 @@ impl Stopwatch {
     /// For a task that is in a call: its time in calls so far, without its waits for a thread.
     pub fn in_calls(&mut self, now: Nanos) -> Nanos {
         self.switch(Cause::Call, now);
-        self.spent[Cause::Call.index()]
+        *self.spent.on(Cause::Call)
     }
 
     /// This much of that time was computing.
     pub fn computed_in_call(&mut self, cpu: Nanos) {
-        self.spent[Cause::Call.index()] = self.spent[Cause::Call.index()] - cpu;
-        self.spent[Cause::Cores.index()] += cpu;
-        self.spent[Cause::Cpu.index()] += cpu;
+        *self.spent.on(Cause::Call) = *self.spent.on(Cause::Call) - cpu;
+        *self.spent.on(Cause::Cores) += cpu;
+        *self.spent.on(Cause::Cpu) += cpu;
     }
 
     /// The task could have gone on at `woken`, and has a thread only `now`.
@@ -100,13 +125,13 @@ impl Stopwatch {
     }
 
     /// Gives the times of a task that ended at `end`, and is then ready for another.
-    pub(super) fn read(&mut self, end: Nanos, take: impl FnOnce(&[Nanos])) {
+    pub(super) fn read(&mut self, end: Nanos, take: impl FnOnce(&Spent<Nanos>)) {
         self.switch(Cause::Sleep, end);
-        let (cores, cpu) = (Cause::Cores.index(), Cause::Cpu.index());
-        self.spent[cpu] = self.spent[cpu].min(self.spent[cores]);
-        self.spent[cores] = self.spent[cores] - self.spent[cpu];
+        let (cores, cpu) = (*self.spent.on(Cause::Cores), *self.spent.on(Cause::Cpu));
+        *self.spent.on(Cause::Cpu) = cpu.min(cores);
+        *self.spent.on(Cause::Cores) = cores - cpu;
         take(&self.spent);
-        self.spent.fill(Nanos::ZERO);
-        self.is_started = false;
+        (self.spent.common, self.is_started) = <_>::default();
+        self.spent.resources.clear();
     }
 }

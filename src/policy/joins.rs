@@ -7,8 +7,10 @@ use crate::workload::{Exit, Ticket};
 
 #[derive(Debug)]
 struct Join<W> {
-    /// Gone once the parent has left; the slot stays until the last child has ended too.
+    /// Until it has been woken or has left.
     parent: Option<W>,
+    /// The slot stays until the last child has ended too.
+    has_left: bool,
     unfinished: u32,
     failed: bool,
 }
@@ -28,9 +30,14 @@ impl<W> Default for Joins<W> {
     }
 }
 
-impl<W: Clone> Joins<W> {
+impl<W> Joins<W> {
     pub fn open(&mut self, parent: W, unfinished: u32) -> Ticket {
-        Ticket::new(self.0.insert(Join { parent: Some(parent), unfinished, failed: false }))
+        Ticket::new(self.0.insert(Join {
+            parent: Some(parent),
+            has_left: false,
+            unfinished,
+            failed: false,
+        }))
     }
 
     /// How the parent's wait ends, if it ends now. The parent has then left the join.
@@ -50,7 +57,7 @@ impl<W: Clone> Joins<W> {
         } else {
             return None;
         };
-        join.parent = None;
+        (join.parent, join.has_left) = (None, true);
         self.free_if_unused(ticket);
         Some(outcome)
     }
@@ -58,18 +65,16 @@ impl<W: Clone> Joins<W> {
     /// Returns the parent to wake: at the first failure, or at the last success.
     pub fn child_ended(&mut self, ticket: Ticket, succeeded: bool) -> Option<W> {
         let join = &mut self.0[ticket.slot()];
-        let was_open = !join.failed;
         join.unfinished -= 1;
         join.failed |= !succeeded;
-        let is_decided = was_open && (join.failed || join.unfinished == 0);
-        let parent = if is_decided { join.parent.clone() } else { None };
+        let parent = join.parent.take_if(|_| join.failed || join.unfinished == 0);
         self.free_if_unused(ticket);
         parent
     }
 
     fn free_if_unused(&mut self, ticket: Ticket) {
         let join = &self.0[ticket.slot()];
-        if join.parent.is_none() && join.unfinished == 0 {
+        if join.has_left && join.unfinished == 0 {
             self.0.remove(ticket.slot());
         }
     }

@@ -2,7 +2,9 @@
 
 use super::draw::{descend, in_round};
 use super::program::Op;
-use super::{Distribution, MAX_NESTED_INCREMENTS, MAX_ROUNDS, Nanos, Program, Task, Ticket};
+use super::{
+    Distribution, MAX_NESTED_INCREMENTS, MAX_ROUNDS, Nanos, Program, Task, Ticket, TraceRow,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
@@ -110,7 +112,39 @@ impl Cursor {
 
     #[inline(always)]
     pub fn next(&mut self, program: &Program) -> Effect {
-        self.next_if_common(program).unwrap_or_else(|| self.next_of_any_kind(program))
+        loop {
+            if let Some(effect) = self.next_if_common(program) {
+                return effect;
+            } else if self.exit != Exit::Returned {
+                return self.unwind(program);
+            }
+            let position = self.position;
+            self.position += 1;
+            let is_at = |depth: Option<u8>| depth.is_some_and(|depth| self.task.depth() >= depth);
+            match program.ops[position as usize] {
+                // Its `Submit` and its `Join` follow.
+                Op::Fork { depth, .. } if is_at(depth) => self.position += 2,
+                Op::Fork { count, .. } => return Effect::Fork { count },
+                Op::Submit { depth, .. } if is_at(depth) => {}
+                Op::Submit { class, count, depth } => {
+                    let lineage = descend(self.lineage(), program.key(position), self.count);
+                    let depth = self.task.depth() + u8::from(depth.is_some());
+                    self.count = if self.count + 1 < count { self.count + 1 } else { 0 };
+                    self.position -= u32::from(self.count > 0);
+                    return Effect::Submit(self.task.child(class, lineage, depth, self.join));
+                }
+                Op::Join { timeout, .. } => {
+                    if let Some(ticket) = self.join.take() {
+                        return Effect::Join { ticket, timeout };
+                    }
+                }
+                _ => {
+                    if let Some(effect) = self.take_rare_step(program, position) {
+                        return effect;
+                    }
+                }
+            }
+        }
     }
 
     /// As [`Self::next`] for the commonest steps. It is small enough to inline into an engine's loop,
@@ -137,104 +171,74 @@ impl Cursor {
     /// Passes a step that takes time, and gives the time.
     #[inline(always)]
     fn pass(&mut self, program: &Program, time: &Distribution) -> Nanos {
-        let drawn_ahead = self.task.take_first_time();
-        let time = drawn_ahead.unwrap_or_else(|| {
-            time.sample(program.draw(self.task, self.task.lineage(), self.position))
-        });
+        let time = self.task.take_first_time().unwrap_or_else(|| self.draw(program, time));
         self.position += 1;
         self.spend(time)
     }
 
     #[inline(never)]
-    fn next_of_any_kind(&mut self, program: &Program) -> Effect {
-        if self.exit != Exit::Returned {
-            return self.unwind(program);
-        }
-        loop {
-            let position = self.position;
-            self.position += 1;
-            let (task, left) = (self.task, self.rounds_left.get());
-            let lineage = || in_round(task.lineage(), left);
-            let draw = || program.draw(task, lineage(), position);
-            return match &program.ops[position as usize] {
-                Op::End
-                | Op::Sleep(_)
-                | Op::Compute(_)
-                | Op::Acquire { .. }
-                | Op::Release { .. } => {
-                    self.position = position;
-                    self.next(program)
+    fn draw(&self, program: &Program, time: &Distribution) -> Nanos {
+        time.sample(program.draw(self.task, self.task.lineage(), self.position))
+    }
+
+    /// What it draws by in this round of its loops.
+    fn lineage(&self) -> u32 {
+        in_round(self.task.lineage(), self.rounds_left.get())
+    }
+
+    /// Takes a step that [`Self::next`] does not take itself, and gives its effect if it has one.
+    #[inline(never)]
+    fn take_rare_step(&mut self, program: &Program, position: u32) -> Option<Effect> {
+        let left = self.rounds_left.get();
+        let draw = || program.draw(self.task, self.lineage(), position);
+        let row_time = |time: fn(&TraceRow) -> Nanos| {
+            program.row(self.task).map(time).filter(|time| *time > Nanos::ZERO)
+        };
+        Some(match &program.ops[position as usize] {
+            &Op::SleepIn { lane, ref time, timeout } => {
+                Effect::SleepIn { lane, time: self.spend(time.sample(draw())), timeout }
+            }
+            &Op::TimedSleep { ref time, timeout } => {
+                let time = time.sample(draw());
+                self.position += u32::from(time <= timeout);
+                Effect::Sleep(self.spend(time.min(timeout)))
+            }
+            Op::ComputeInLoop(time) => Effect::Compute(self.spend(time.sample(draw()))),
+            Op::SleepInLoop(time) => Effect::Sleep(self.spend(time.sample(draw()))),
+            Op::RowCompute => Effect::Compute(self.spend(row_time(|row| row.cpu)?)),
+            Op::RowSleep => Effect::Sleep(self.spend(row_time(|row| row.sleep)?)),
+            &Op::Chance { probability, end } if draw().fraction() >= probability => {
+                self.position = end;
+                return None;
+            }
+            &Op::Loop { rounds, end } => {
+                match rounds.at(draw().fraction()) {
+                    0 => self.position = end,
+                    count => self.rounds_left.set(left * rounds.most + count - 1),
                 }
-                &Op::SleepIn { lane, ref time, timeout } => {
-                    Effect::SleepIn { lane, time: self.spend(time.sample(draw())), timeout }
+                return None;
+            }
+            &Op::Again { most, start } => {
+                if left.is_multiple_of(most) {
+                    self.rounds_left.set(left / most);
+                } else {
+                    self.rounds_left.set(left - 1);
+                    self.position = start;
                 }
-                &Op::TimedSleep { ref time, timeout } => {
-                    let time = time.sample(draw());
-                    self.position += u32::from(time <= timeout);
-                    Effect::Sleep(self.spend(time.min(timeout)))
-                }
-                Op::ComputeInLoop(time) => Effect::Compute(self.spend(time.sample(draw()))),
-                Op::SleepInLoop(time) => Effect::Sleep(self.spend(time.sample(draw()))),
-                &Op::Chance { probability, end } => {
-                    if draw().fraction() >= probability {
-                        self.position = end;
-                    }
-                    continue;
-                }
-                &Op::Loop { rounds, end } => {
-                    match rounds.at(draw().fraction()) {
-                        0 => self.position = end,
-                        count => self.rounds_left.set(left * rounds.most + count - 1),
-                    }
-                    continue;
-                }
-                &Op::Again { most, start } => {
-                    if left.is_multiple_of(most) {
-                        self.rounds_left.set(left / most);
-                    } else {
-                        self.rounds_left.set(left - 1);
-                        self.position = start;
-                    }
-                    continue;
-                }
-                Op::RowCompute => match program.row(self.task) {
-                    Some(row) if row.cpu > Nanos::ZERO => Effect::Compute(self.spend(row.cpu)),
-                    _ => continue,
-                },
-                Op::RowSleep => match program.row(self.task) {
-                    Some(row) if row.sleep > Nanos::ZERO => Effect::Sleep(self.spend(row.sleep)),
-                    _ => continue,
-                },
-                Op::Fork { depth: Some(depth), .. } | Op::Submit { depth: Some(depth), .. }
-                    if self.task.depth() >= *depth =>
-                {
-                    continue;
-                }
-                &Op::Fork { count, .. } => Effect::Fork { count },
-                &Op::Submit { class, count, depth } => {
-                    let lineage = descend(lineage(), program.key(position), self.count);
-                    let depth = self.task.depth() + u8::from(depth.is_some());
-                    self.count = (self.count + 1) % count;
-                    self.position -= u32::from(self.count > 0);
-                    Effect::Submit(self.task.child(class, lineage, depth, self.join))
-                }
-                &Op::Join { timeout, .. } => match self.join.take() {
-                    Some(ticket) => Effect::Join { ticket, timeout },
-                    None => continue,
-                },
-                Op::Fail { probability } if draw().fraction() < *probability => {
-                    self.exit = Exit::Failed;
-                    Effect::Fail
-                }
-                Op::Fail { .. } => continue,
-                &Op::Call { call } => Effect::Call { call },
-                &Op::Add { counter } => Effect::Write { counter, value: None },
-                &Op::Read { counter, .. } => Effect::Read { counter },
-                &Op::Write { counter, register } => {
-                    Effect::Write { counter, value: Some(self.registers[register] + 1) }
-                }
-            };
-        }
+                return None;
+            }
+            Op::Fail { probability } if draw().fraction() < *probability => {
+                self.exit = Exit::Failed;
+                Effect::Fail
+            }
+            &Op::Call { call } => Effect::Call { call },
+            &Op::Add { counter } => Effect::Write { counter, value: None },
+            &Op::Read { counter, .. } => Effect::Read { counter },
+            &Op::Write { counter, register } => {
+                Effect::Write { counter, value: Some(self.registers[register] + 1) }
+            }
+            _ => return None,
+        })
     }
 
     fn spend(&mut self, time: Nanos) -> Nanos {

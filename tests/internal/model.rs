@@ -167,7 +167,7 @@ impl Worker for RunWorker {
                 self.join(FORKED, queue);
             }
             (WAITS, Some(queue)) => self.join(FROM_OUTSIDE, queue),
-            (DETACHES, Some(queue)) => queue.push(task(DETACHED), Context::EMPTY),
+            (DETACHES, Some(queue)) => _ = queue.push(task(DETACHED), Context::EMPTY),
             _ => {}
         }
         self.0.end(this);

@@ -106,7 +106,7 @@ pub trait Worker: Send {
 
 /// A stealing pool as one of its own workers sees it.
 pub trait LocalQueue {
-    fn push(&self, task: Task, context: Context);
+    fn push(&self, task: Task, context: Context) -> Submission;
 
     /// For a worker in a join: runs one other task, and says whether there was one.
     fn help(&self) -> bool;

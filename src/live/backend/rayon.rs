@@ -97,9 +97,10 @@ impl RayonWorker {
 }
 
 impl LocalQueue for RayonWorker {
-    fn push(&self, task: Task, _: Context) {
+    fn push(&self, task: Task, _: Context) -> Submission {
         self.backlog.push_own(self.index);
         rayon::spawn(job(task));
+        Submission::Accepted
     }
 
     fn help(&self) -> bool {

@@ -132,11 +132,17 @@ impl StealingPool {
     }
 
     /// Finds a worker for a task that has just been pushed.
+    #[inline(always)]
     fn announce(&self, queue: Queue, creator: Context) -> Submission {
         fence(Ordering::SeqCst);
-        if self.0.sleeping.load(Ordering::Relaxed) == 0 {
-            return Submission::Accepted;
+        match self.0.sleeping.load(Ordering::Relaxed) {
+            0 => Submission::Accepted,
+            _ => self.wake_one(queue, creator),
         }
+    }
+
+    #[inline(never)]
+    fn wake_one(&self, queue: Queue, creator: Context) -> Submission {
         let mut sleepers = lock(&self.0.sleepers);
         match sleepers.wake(queue) {
             Some(Wake::Idle(worker) | Wake::Helper(worker)) => self.0.publish(sleepers, &[worker]),
@@ -238,14 +244,14 @@ impl StealingWorker<'_> {
 }
 
 impl LocalQueue for StealingWorker<'_> {
-    fn push(&self, task: Task, context: Context) {
+    fn push(&self, task: Task, context: Context) -> Submission {
         let (queues, queue) = (&self.pool.0, Stealing::ForkJoin.queue_for(task));
         if !queues.is_in_use[queue as usize].load(Ordering::SeqCst) {
             queues.is_in_use[queue as usize].store(true, Ordering::SeqCst);
         }
         queues.backlog.push_own(self.slot);
         self.deques[queue as usize].push(task);
-        self.pool.announce(queue, context);
+        self.pool.announce(queue, context)
     }
 
     fn help(&self) -> bool {
