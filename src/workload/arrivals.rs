@@ -107,19 +107,20 @@ impl Schedule {
         let requests = first..first + AHEAD;
         match self {
             Self::Paced { arrivals, segments, mass } => {
-                let gap = |request| match arrivals {
-                    Arrivals::Poisson => seed.draw(request, 0, Purpose::Gap).from(Exp1),
-                    Arrivals::Even => 1.0,
-                };
-                let (mut request, mut reached) = (first, *mass + gap(first));
+                let mut gaps = [1.0; AHEAD as usize];
+                if *arrivals == Arrivals::Poisson {
+                    for (gap, request) in gaps.iter_mut().zip(requests) {
+                        *gap = seed.draw(request, 0, Purpose::Gap).from(Exp1);
+                    }
+                }
+                let (mut count, mut reached) = (0, *mass + gaps[0]);
                 while let Some(segment) = segments.last() {
                     while let Some(due) = segment.reaches(reached) {
+                        let request = first + count as u64;
                         arrive(request, due, segment.mix.pick(seed, request));
-                        request += 1;
-                        if request == requests.end {
-                            return *mass = reached;
-                        }
-                        reached += gap(request);
+                        count += 1;
+                        let Some(gap) = gaps.get(count) else { return *mass = reached };
+                        reached += gap;
                     }
                     reached = (reached - segment.mass).max(0.0);
                     segments.pop();

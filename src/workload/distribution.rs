@@ -131,6 +131,7 @@ impl Shape {
 }
 
 /// Log-duration is linear in the normal score, between the points and beyond them.
+#[inline(always)]
 fn at_score(points: &[Point], score: f64) -> f64 {
     let inner = &points[1..points.len() - 1];
     let low = points[inner.partition_point(|point| point.normal_score < score)];

@@ -80,7 +80,7 @@ impl Draw {
         (self.word() >> 11) as f64 / (1u64 << 53) as f64
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn from(mut self, distribution: impl rand_distr::Distribution<f64>) -> f64 {
         distribution.sample(&mut self)
     }
@@ -103,24 +103,32 @@ impl TryRng for Draw {
     }
 }
 
+/// 2^(n / 256), by Taylor's series.
+const PARTS_OF_A_DOUBLING: [f64; 256] = {
+    let (mut powers, mut part) = ([1.0; 256], 0);
+    while part < 256 {
+        let (x, mut term) = (part as f64 * LN_2 / 256.0, 20.0);
+        while term > 0.0 {
+            (powers[part], term) = (1.0 + powers[part] * x / term, term - 1.0);
+        }
+        part += 1;
+    }
+    powers
+};
+
 /// e^x to 14 digits, the same on every host. `libm`'s divides and branches, and so takes a tenth
 /// of the time of a simulation that draws lognormal times.
-#[inline]
+#[inline(always)]
 pub(super) fn exp(x: f64) -> f64 {
     // Adding it leaves a whole number, in the low bits.
     const WHOLE: f64 = 1.5 * (1u64 << 52) as f64;
     let x = x.clamp(-700.0, 700.0);
-    let doublings = x * LOG2_E + WHOLE;
-    let rest = x - (doublings - WHOLE) * LN_2;
-    // Taylor's series, in three parts that the processor works out side by side.
-    let square = rest * rest;
-    let four_terms = |from: u32| {
-        let term = |n: u32| 1.0 / f64::from((1..=from + n).product::<u32>());
-        (term(0) + term(1) * rest) + (term(2) + term(3) * rest) * square
-    };
-    let fourth = square * square;
-    let series = (four_terms(0) + four_terms(4) * fourth) + four_terms(8) * (fourth * fourth);
-    series * f64::from_bits(doublings.to_bits().wrapping_add(1023) << 52)
+    let parts = x * (256.0 * LOG2_E) + WHOLE;
+    let rest = x - (parts - WHOLE) * (LN_2 / 256.0);
+    let (square, parts) = (rest * rest, parts.to_bits());
+    let series = (1.0 + rest) + square * (0.5 + rest * (1.0 / 6.0) + square * (1.0 / 24.0));
+    let power = PARTS_OF_A_DOUBLING[usize::from(parts as u8)].to_bits();
+    series * f64::from_bits(power.wrapping_add(parts >> 8 << 52))
 }
 
 #[cfg(test)]

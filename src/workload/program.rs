@@ -147,21 +147,15 @@ impl Program {
     }
 
     /// Draws the time of each request's first step, if it computes or sleeps. Drawn as the task
-    /// starts, that time would hold up the simulator's choice of its next event.
+    /// starts, that time would hold up the simulator's choice of its next event. Where requests
+    /// differ, telling them apart here would cost as much as that saves.
     pub(super) fn draw_first_times(&self, requests: &mut [Task]) {
-        // With one class, as flags describe it, the step is looked up once.
-        let is_mixed = self.entries.len() > 1 || matches!(self.workload.load, Load::Trace(_));
-        for alike in requests.chunks_mut(if is_mixed { 1 } else { requests.len().max(1) }) {
-            let entry = self.entry(alike[0]);
-            if let Op::Compute(time) | Op::Sleep(time) = &self.ops[entry as usize] {
-                let purpose = Purpose::Step(self.key(entry));
-                for task in alike {
-                    *task = task.with_first_time(time.sample(self.seed.draw(
-                        task.request(),
-                        0,
-                        purpose,
-                    )));
-                }
+        if let [entry] = self.entries[..]
+            && let Op::Compute(time) | Op::Sleep(time) = &self.ops[entry as usize]
+            && !matches!(self.workload.load, Load::Trace(_))
+        {
+            for task in requests {
+                *task = task.with_first_time(time.sample(self.draw(*task, 0, entry)));
             }
         }
     }

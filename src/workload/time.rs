@@ -79,6 +79,12 @@ impl Nanos {
         self.0 as f64
     }
 
+    /// The nanoseconds from an instant that is not later. No run lasts 2^63 of them, and a signed
+    /// number converts in one instruction.
+    pub fn since(self, earlier: Self) -> f64 {
+        (self - earlier).0 as i64 as f64
+    }
+
     pub fn as_millis(self) -> f64 {
         self.as_f64() / 1e6
     }
