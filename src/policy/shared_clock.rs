@@ -53,13 +53,21 @@ impl<W> SharedClock<W> {
         self.jobs.peek().map(|job| &job.owner)
     }
 
+    #[inline(always)]
     fn advance(&mut self, now: Nanos) {
         while let Some((change, speed)) = self.schedule.pop_if(|(change, _)| *change <= now) {
-            self.work += (change - self.at).as_f64() * self.scheduled * self.share;
-            (self.at, self.scheduled) = (change, speed);
+            self.work_until(change);
+            self.scheduled = speed;
         }
-        self.work += (now - self.at).as_f64() * self.scheduled * self.share;
-        self.at = self.at.max(now);
+        self.work_until(now);
+    }
+
+    #[inline(always)]
+    fn work_until(&mut self, instant: Nanos) {
+        if instant > self.at {
+            self.work += instant.since(self.at) * self.scheduled * self.share;
+            self.at = instant;
+        }
     }
 
     pub fn set_share(&mut self, now: Nanos, share: f64) {
@@ -81,6 +89,7 @@ impl<W> SharedClock<W> {
     }
 
     /// When the first job finishes, if the share stays as it is.
+    #[inline(always)]
     pub fn next_finish(&self) -> Nanos {
         let Some(job) = self.jobs.peek() else { return Nanos::NEVER };
         let mut left = f64::from_bits(job.target) - self.work;
@@ -115,7 +124,9 @@ impl<W> SharedClock<W> {
     }
 
     fn drop_withdrawn(&mut self) {
-        while self.jobs.peek().is_some_and(|first| self.withdrawn.remove(&first.sequence)) {
+        while !self.withdrawn.is_empty()
+            && self.jobs.peek().is_some_and(|first| self.withdrawn.remove(&first.sequence))
+        {
             self.jobs.pop();
         }
     }

@@ -25,13 +25,22 @@ impl SlotSet {
         self.len -= 1;
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    #[inline(always)]
     pub fn first_in(&self, Range { start, end }: Range<usize>) -> Option<usize> {
-        let mut words = self.words.iter().enumerate().skip(start / 64).take_while(|_| self.len > 0);
-        let first = words.find_map(|(index, word)| {
-            let word = word & u64::MAX << start.saturating_sub(64 * index);
-            (word != 0).then(|| 64 * index + word.trailing_zeros() as usize)
-        });
-        first.filter(|slot| *slot < end)
+        if self.is_empty() {
+            return None;
+        }
+        let mut index = start / 64;
+        let mut word = self.words.get(index)? & u64::MAX << (start % 64);
+        while word == 0 {
+            index += 1;
+            word = *self.words.get(index)?;
+        }
+        Some(64 * index + word.trailing_zeros() as usize).filter(|slot| *slot < end)
     }
 }
 

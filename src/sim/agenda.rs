@@ -34,11 +34,19 @@ pub enum Event {
 }
 
 /// From the top: 32 bits of serial number, 31 of actor, and one for a deadline.
-type Entry = u64;
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Entry(u64);
 
-/// What one actor waits for. Each call for that actor replaces it.
+impl Entry {
+    pub fn actor(self) -> Actor {
+        Actor::of((self.0 as u32 >> 1) as usize)
+    }
+}
+
+/// What one actor waits for. Each call for that actor replaces it. The actor keeps it, where it is
+/// read together with its state, and leaves it to the next one that takes its number.
 #[derive(Clone, Copy)]
-struct Timer {
+pub struct Timer {
     /// Names the one entry that may resume the actor.
     serial: u32,
     deadline: Nanos,
@@ -46,98 +54,75 @@ struct Timer {
     check: Nanos,
 }
 
+impl Timer {
+    pub const UNSET: Self = Self { serial: 0, deadline: Nanos::NEVER, check: Nanos::NEVER };
+
+    pub fn has_deadline(&self) -> bool {
+        self.deadline != Nanos::NEVER
+    }
+}
+
 pub struct Agenda {
-    /// An entry that is before all the rest. Most timers are set just before they are due, and
-    /// here they are spared the way in and out of the queue.
-    front: Option<Entry>,
-    rest: Wheel<Entry>,
-    next_time: Nanos,
+    entries: Wheel<Entry>,
     serial: u32,
-    timers: Vec<Timer>,
 }
 
 impl Agenda {
     pub fn new() -> Self {
-        let (rest, timers) = (Wheel::new(), Vec::new());
-        Self { front: None, rest, next_time: Nanos::NEVER, serial: 0, timers }
-    }
-
-    pub fn add(&mut self, actor: Actor) {
-        if actor.number() >= self.timers.len() {
-            let unset = Timer { serial: 0, deadline: Nanos::NEVER, check: Nanos::NEVER };
-            self.timers.resize(2 * actor.number() + 2, unset);
-        }
+        Self { entries: Wheel::new(), serial: 0 }
     }
 
     pub fn next_time(&self) -> Nanos {
-        self.next_time
-    }
-
-    pub fn deadline(&self, actor: Actor) -> Nanos {
-        self.timers[actor.number()].deadline
+        self.entries.first_time()
     }
 
     #[inline(always)]
-    pub fn resume_at(&mut self, actor: Actor, time: Nanos) {
+    pub fn resume_at(&mut self, actor: Actor, timer: &mut Timer, time: Nanos) {
+        self.cancel(timer);
         self.push(time, (actor.number() as u32) << 1);
-        let timer = &mut self.timers[actor.number()];
-        (timer.serial, timer.deadline) = (self.serial, Nanos::NEVER);
     }
 
     /// Most waits end early. So that they do not fill the agenda, an actor keeps the entry that it
     /// has if that is soon enough, and sets the next one when that is due.
     #[inline]
-    pub fn expire_at(&mut self, actor: Actor, deadline: Nanos) {
-        let timer = &mut self.timers[actor.number()];
+    pub fn expire_at(&mut self, actor: Actor, timer: &mut Timer, deadline: Nanos) {
         timer.deadline = deadline;
         if deadline < timer.check {
-            timer.check = deadline;
+            (timer.check, self.serial) = (deadline, self.serial.wrapping_add(1));
             self.push(deadline, (actor.number() as u32) << 1 | 1);
         }
     }
 
-    pub fn cancel(&mut self, actor: Actor) {
+    pub fn cancel(&mut self, timer: &mut Timer) {
         self.serial = self.serial.wrapping_add(1);
-        let timer = &mut self.timers[actor.number()];
         (timer.serial, timer.deadline) = (self.serial, Nanos::NEVER);
     }
 
     #[inline(always)]
     fn push(&mut self, time: Nanos, subject: u32) {
-        self.serial = self.serial.wrapping_add(1);
-        let entry = u64::from(self.serial) << 32 | u64::from(subject);
-        // The front goes behind before any other of its instant does, so that it keeps its turn.
-        if let Some(front) = self.front.take_if(|_| time <= self.next_time) {
-            self.push_behind(self.next_time, front);
-        }
-        if time < self.next_time {
-            (self.front, self.next_time) = (Some(entry), time);
-        } else {
-            self.push_behind(time, entry);
-        }
+        self.entries.push(time, Entry(u64::from(self.serial) << 32 | u64::from(subject)));
     }
 
-    #[inline(never)]
-    fn push_behind(&mut self, time: Nanos, entry: Entry) {
-        self.rest.push(time, entry);
+    /// Takes the entry at [`Self::next_time`].
+    pub fn pop(&mut self) -> Option<Entry> {
+        self.entries.pop()
     }
 
-    /// Takes the entry at [`Self::next_time`]. None if it no longer matters to its actor.
-    pub fn pop(&mut self) -> Option<Event> {
-        let entry = self.front.take().or_else(|| self.rest.pop())?;
-        let now = std::mem::replace(&mut self.next_time, self.rest.first_time());
-        let actor = Actor::of((entry as u32 >> 1) as usize);
-        let timer = &mut self.timers[actor.number()];
-        if entry & 1 == 0 {
-            return (timer.serial == (entry >> 32) as u32).then_some(Event::Resume(actor));
+    /// What an entry that was due `now` means to its actor. None if it no longer matters.
+    #[inline(always)]
+    pub fn event(&mut self, entry: Entry, timer: &mut Timer, now: Nanos) -> Option<Event> {
+        let actor = entry.actor();
+        if entry.0 & 1 == 0 {
+            return (timer.serial == (entry.0 >> 32) as u32).then_some(Event::Resume(actor));
         }
+        std::hint::cold_path();
         if timer.check != now {
             return None;
         }
         timer.check = Nanos::NEVER;
         let deadline = std::mem::replace(&mut timer.deadline, Nanos::NEVER);
         if deadline > now {
-            self.expire_at(actor, deadline);
+            self.expire_at(actor, timer, deadline);
         }
         (deadline <= now).then_some(Event::Expire(actor))
     }

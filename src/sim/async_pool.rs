@@ -1,5 +1,7 @@
 //! A simulated `virtual` or `tokio` pool: the tasks that it lets in, and their turns on its threads.
 
+use slab::Slab;
+
 use super::scheduler::{Actor, Scheduler, TaskId, ThreadId};
 use super::tokio::{Origin, Tokio};
 use crate::policy::{Admission, Assignment, Executor, Return, Rules, RunQueue, RunQueues};
@@ -13,21 +15,29 @@ pub enum Job {
     Woken(TaskId),
 }
 
+/// A job while it waits for a thread, small enough to pass from queue to queue in a register.
+#[derive(Clone, Copy)]
+enum Turn {
+    /// Its key among the new tasks.
+    First(u32),
+    Later(u32),
+}
+
 enum Runtime {
     Virtual {
-        queues: RunQueues<Job>,
+        queues: RunQueues<Turn>,
         /// By slot, the queue that each carrier last took from.
         last: Vec<RunQueue>,
         idle: Vec<ThreadId>,
     },
-    Tokio(Tokio<Job>),
+    Tokio(Tokio<Turn>),
 }
 
 pub struct AsyncPool {
     pub limit: Executor<Task, Actor>,
     runtime: Runtime,
     /// Tasks that are let in, and have not yet had a thread.
-    new_tasks: usize,
+    new_tasks: Slab<Task>,
     queue_peak: usize,
 }
 
@@ -37,7 +47,12 @@ impl AsyncPool {
             true => Runtime::Tokio(Tokio::new()),
             false => Runtime::Virtual { queues: <_>::default(), last: vec![], idle: vec![] },
         };
-        Self { limit: Executor::new(rules.for_task_limit()), runtime, new_tasks: 0, queue_peak: 0 }
+        Self {
+            limit: Executor::new(rules.for_task_limit()),
+            runtime,
+            new_tasks: Slab::new(),
+            queue_peak: 0,
+        }
     }
 
     pub fn is_tokio(&self) -> bool {
@@ -69,23 +84,34 @@ impl AsyncPool {
         admission
     }
 
+    #[inline(always)]
     pub fn push(&mut self, scheduler: &mut Scheduler, job: Job, origin: Origin) {
-        let is_new = matches!(job, Job::New(_));
-        self.new_tasks += usize::from(is_new);
+        let (queue, turn) = match job {
+            Job::New(task) => (RunQueue::New, Turn::First(self.new_tasks.insert(task) as u32)),
+            Job::Woken(id) => (RunQueue::Woken, Turn::Later(id as u32)),
+        };
         match &mut self.runtime {
             Runtime::Virtual { queues, idle, .. } => {
-                queues.push(if is_new { RunQueue::New } else { RunQueue::Woken }, job);
+                queues.push(queue, turn);
                 if let Some(carrier) = idle.pop() {
-                    scheduler.wake(Actor::Thread(carrier));
+                    scheduler.wake_thread(carrier);
                 }
             }
-            Runtime::Tokio(tokio) => tokio.push(scheduler, job, origin),
+            Runtime::Tokio(tokio) => tokio.push(scheduler, turn, origin),
         }
     }
 
     /// A carrier's next job. With none, it is idle.
-    #[inline(never)]
+    #[inline(always)]
     pub fn next(&mut self, scheduler: &mut Scheduler, id: ThreadId) -> Option<Job> {
+        Some(match self.next_turn(scheduler, id)? {
+            Turn::First(key) => Job::New(self.new_tasks.remove(key as usize)),
+            Turn::Later(id) => Job::Woken(id as TaskId),
+        })
+    }
+
+    #[inline(never)]
+    fn next_turn(&mut self, scheduler: &mut Scheduler, id: ThreadId) -> Option<Turn> {
         let slot = scheduler.threads[id].slot;
         // Its last task has ended, which makes room for another.
         if std::mem::take(&mut scheduler.threads[id].has_place)
@@ -95,23 +121,22 @@ impl AsyncPool {
             self.push(scheduler, Job::New(task), Origin::Worker(slot));
             unblocked.into_iter().for_each(|submitter| scheduler.wake(submitter));
         }
-        let job = match &mut self.runtime {
+        let turn = match &mut self.runtime {
             Runtime::Virtual { queues, last, idle } => {
-                let job = queues.pop(&mut last[slot]);
-                if job.is_none() {
+                let turn = queues.pop(&mut last[slot]);
+                if turn.is_none() {
                     idle.push(id);
                 }
-                job
+                turn
             }
             Runtime::Tokio(tokio) => tokio.next(scheduler, slot),
-        }?;
-        self.new_tasks -= usize::from(matches!(job, Job::New(_)));
-        scheduler.threads[id].has_place = true;
-        Some(job)
+        };
+        scheduler.threads[id].has_place = turn.is_some();
+        turn
     }
 
     pub fn queued(&self) -> usize {
-        self.limit.queued() + self.new_tasks
+        self.limit.queued() + self.new_tasks.len()
     }
 
     pub fn take_queue_peak(&mut self) -> usize {

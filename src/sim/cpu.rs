@@ -8,7 +8,7 @@ use crate::workload::{Nanos, Total};
 
 pub struct Cpu {
     clock: SharedClock<TaskId>,
-    cores: f64,
+    cores: u32,
     /// The cores at work since `at`.
     working: f64,
     at: Nanos,
@@ -30,7 +30,7 @@ impl Cpu {
         let budget = machine.quota.unwrap_or(f64::INFINITY) * Machine::QUOTA_PERIOD.as_f64();
         Self {
             clock: SharedClock::new(&[]),
-            cores: machine.cores.into(),
+            cores: machine.cores,
             working: 0.0,
             at: Nanos::ZERO,
             next_finish: Nanos::NEVER,
@@ -83,14 +83,18 @@ impl Cpu {
         finished
     }
 
+    #[inline(always)]
     fn account(&mut self, now: Nanos) {
-        let measured = self.window.overlap(self.at, now);
-        self.used += self.working * measured.as_f64();
-        self.left -= self.working * (now - self.at).as_f64();
+        let (measured, before) = (self.window.overlap(self.at, now), self.at);
+        self.used += self.working * measured.since(Nanos::ZERO);
         self.at = now;
         if now >= self.window.start {
             self.runnable_peak = self.runnable_peak.max(self.clock.jobs() as u64);
         }
+        if self.period_end == Nanos::NEVER {
+            return;
+        }
+        self.left -= self.working * now.since(before);
         if self.throttled {
             self.throttled_time += measured;
         }
@@ -101,10 +105,11 @@ impl Cpu {
         }
     }
 
+    #[inline(always)]
     fn reshare(&mut self, now: Nanos) {
-        let runnable = self.clock.jobs() as f64;
-        self.working = if self.throttled { 0.0 } else { runnable.min(self.cores) };
-        self.clock.set_share(now, self.working / runnable.max(1.0));
+        let runnable = self.clock.jobs() as u32;
+        self.working = if self.throttled { 0 } else { runnable.min(self.cores) }.into();
+        self.clock.set_share(now, self.working / f64::from(runnable.max(1)));
         self.next_finish = self.clock.next_finish();
     }
 

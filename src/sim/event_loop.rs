@@ -68,7 +68,7 @@ impl<'a> EventLoop<'a> {
         true
     }
 
-    #[inline(never)]
+    #[cold]
     fn expire(&mut self, actor: Actor) {
         if let Actor::Task(id) = actor {
             self.timeouts += 1;
@@ -87,7 +87,7 @@ impl<'a> EventLoop<'a> {
     }
 
     /// Once the load has ended: when the drain ends, or none if nothing is left to do.
-    #[inline(never)]
+    #[cold]
     fn drain(&mut self) -> Option<Nanos> {
         let Interpreter { submitters, recorder, pools, .. } = &mut self.interpreter;
         recorder.load_ends(submitters.caller.end());
@@ -105,7 +105,7 @@ impl<'a> EventLoop<'a> {
     }
 
     /// Does what is due by the clock alone, and says whether the run goes on.
-    #[inline(never)]
+    #[cold]
     fn checkpoint(&mut self) -> bool {
         let (now, load_end) =
             (self.interpreter.scheduler.now, self.interpreter.submitters.caller.end());

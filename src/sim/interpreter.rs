@@ -29,14 +29,10 @@ pub struct Interpreter<'a> {
 
 /// Whether a thread goes on at once after an effect.
 #[derive(PartialEq)]
-#[repr(u8)]
 enum Flow {
+    /// With the same task, or with whichever it has now.
     GoesOn,
     Waits,
-    /// Its task has ended, and it goes on with any that it had set aside.
-    Ended {
-        beneath: Option<TaskId>,
-    },
 }
 
 impl<'a> Interpreter<'a> {
@@ -75,18 +71,27 @@ impl<'a> Interpreter<'a> {
     #[inline(always)]
     pub fn resume(&mut self, actor: Actor) {
         if let Some(end) = self.resources.throttled_until(self.scheduler.now) {
-            if let Actor::Task(id) = actor {
-                self.scheduler.tasks[id].stopwatch.switch(Cause::Cores, self.scheduler.now);
-            }
-            return self.scheduler.pause(actor, State::Ready, end - self.scheduler.now);
+            return self.throttle(actor, end);
         }
-        match (self.scheduler.location_of(actor), actor) {
-            (Location::Thread(thread), _) => self.run(thread),
-            (Location::Suspended(pool), Actor::Task(id)) => {
-                self.pools.timer_ended(&mut self.scheduler, id, pool);
-            }
-            (Location::Suspended(_), Actor::Thread(_)) => {}
+        match actor {
+            Actor::Thread(thread) => self.run(thread),
+            Actor::Task(id) => match self.scheduler.tasks[id].location {
+                Location::Thread(thread) => {
+                    if !self.keeps_waiting(id, thread) {
+                        self.go_on(thread);
+                    }
+                }
+                Location::Suspended(pool) => self.pools.timer_ended(&mut self.scheduler, id, pool),
+            },
         }
+    }
+
+    #[cold]
+    fn throttle(&mut self, actor: Actor, end: Nanos) {
+        if let Actor::Task(id) = actor {
+            self.scheduler.tasks[id].stopwatch.switch(Cause::Cores, self.scheduler.now);
+        }
+        self.scheduler.pause(actor, State::Ready, end - self.scheduler.now);
     }
 
     /// A worker's keep-alive has run out, or a task's patience, or the task is cancelled.
@@ -131,26 +136,35 @@ impl<'a> Interpreter<'a> {
         if thread.task.is_none() {
             thread.busy_since = now;
         }
-        let Thread { pool, pool_state, is_carrier, busy_since, mut task, .. } = *thread;
-        while let Some(present) = task.or_else(|| self.find_task(id, pool)) {
-            let flow = self.advance(present, id, pool, pool_state);
-            if is_carrier && !self.scheduler.woken.is_empty() {
-                self.pools.queue_woken(&mut self.scheduler, Some(id));
-            }
-            task = match flow {
-                Flow::GoesOn => self.scheduler.threads[id].task,
-                Flow::Ended { beneath } => beneath,
-                Flow::Waits
-                    if is_carrier && self.scheduler.suspend_task(present, id, self.program) =>
-                {
-                    None
+        self.go_on(id);
+    }
+
+    #[inline(never)]
+    fn go_on(&mut self, id: ThreadId) {
+        loop {
+            let Thread { task, pool, busy_since, .. } = self.scheduler.threads[id];
+            match (task.or_else(|| self.find_task(id, pool)), pool) {
+                (Some(task), _) if self.keeps_waiting(task, id) => return,
+                (Some(_), _) => {}
+                (None, Some(pool)) => {
+                    return self.recorder.worked(pool, busy_since, self.scheduler.now);
                 }
-                Flow::Waits => return,
-            };
+                (None, None) => return,
+            }
         }
-        if let Some(pool) = pool {
-            self.recorder.worked(pool, busy_since, now);
+    }
+
+    /// Advances a task, and says whether its thread now waits with it.
+    #[inline(always)]
+    fn keeps_waiting(&mut self, id: TaskId, thread: ThreadId) -> bool {
+        let Thread { pool, pool_state, is_carrier, .. } = self.scheduler.threads[thread];
+        let waits = self.advance(id, thread, pool, pool_state) == Flow::Waits;
+        if !is_carrier {
+            return waits;
+        } else if !self.scheduler.woken.is_empty() {
+            self.pools.queue_woken(&mut self.scheduler, Some(thread));
         }
+        waits && !self.scheduler.suspend_task(id, thread, self.program)
     }
 
     /// Begins a worker's next task. With none, it rests or exits; and a submitter is free again.
@@ -195,7 +209,8 @@ impl<'a> Interpreter<'a> {
         Some(self.scheduler.add_task(running, thread))
     }
 
-    /// Takes a task one effect further. `pool` and `thread_state` are its thread's.
+    /// Takes a task some effects further. `pool` and `thread_state` are its thread's.
+    #[inline(never)]
     fn advance(
         &mut self,
         id: TaskId,
@@ -203,50 +218,63 @@ impl<'a> Interpreter<'a> {
         pool: Option<PoolId>,
         thread_state: PoolState,
     ) -> Flow {
-        let (now, mut task) = (self.scheduler.now, &mut self.scheduler.tasks[id]);
+        let (now, task) = (self.scheduler.now, &mut self.scheduler.tasks[id]);
         let mut pool_state = task.running.state(thread_state, now);
         if task.pending.is_some() {
+            std::hint::cold_path();
             return self.settle(id, thread, pool_state);
         }
         loop {
+            let task = &mut self.scheduler.tasks[id];
             let exit = match task.running.next_if_common(self.program, pool_state) {
                 Some(Effect::Done(exit)) => exit,
                 Some(Effect::Sleep(time)) => return self.sleep(id, time),
                 Some(Effect::Compute(work)) => return self.compute(id, work),
-                Some(Effect::Acquire { resource, lease }) => return self.ask(id, resource, lease),
-                Some(Effect::Release { resource }) => return self.release(id, resource),
+                Some(Effect::Acquire { resource, lease }) => match self.ask(id, resource, lease) {
+                    Flow::GoesOn => continue,
+                    Flow::Waits => return Flow::Waits,
+                },
+                Some(Effect::Release { resource }) => {
+                    self.release(id, resource);
+                    // A carrier must first queue any task that this has woken.
+                    if self.scheduler.woken.is_empty() { continue } else { return Flow::GoesOn }
+                }
                 _ => match self.perform_next(id, thread, pool_state) {
                     ControlFlow::Continue(flow) => return flow,
                     ControlFlow::Break(exit) => exit,
                 },
             };
-            task = &mut self.scheduler.tasks[id];
-            let (ending, beneath) = (task.running.ending(exit, now), task.beneath);
+            let (now, task) = (self.scheduler.now, &mut self.scheduler.tasks[id]);
+            let (ending, is_alone) = (task.running.ending(exit, now), task.beneath.is_none());
             if task.stopwatch.is_started() {
                 self.recorder.explain(&task.running.ending(exit, now), &mut task.stopwatch);
             }
             self.end(ending);
             let Some(running) =
-                pool.filter(|_| beneath.is_none()).and_then(|pool| self.successor(thread, pool))
+                pool.filter(|_| is_alone).and_then(|pool| self.successor(thread, pool))
             else {
                 if let Some(pool) = pool {
                     self.pools.census.task_ended(pool, now);
                 }
-                return Flow::Ended { beneath: self.scheduler.remove_task(id, thread) };
+                self.scheduler.remove_task(id, thread);
+                return Flow::GoesOn;
             };
-            task = &mut self.scheduler.tasks[id];
-            (task.running, pool_state) = (running, thread_state);
+            (self.scheduler.tasks[id].running, pool_state) = (running, thread_state);
         }
+    }
+
+    /// Accounts for computing or sleeping that begins now.
+    #[inline(always)]
+    fn begin_work(&mut self, id: TaskId, effect: Effect) {
+        let task = &mut self.scheduler.tasks[id];
+        self.longest_task = self.longest_task.max(task.running.cursor.drawn);
+        task.stopwatch.follow(&effect, self.scheduler.now);
     }
 
     #[inline(always)]
     fn sleep(&mut self, id: TaskId, time: Nanos) -> Flow {
-        let (now, task) = (self.scheduler.now, &mut self.scheduler.tasks[id]);
-        self.longest_task = self.longest_task.max(task.running.cursor.drawn);
-        if task.stopwatch.is_started() {
-            task.stopwatch.switch(Cause::Sleep, now);
-        }
-        if now + time <= task.running.deadline {
+        self.begin_work(id, Effect::Sleep(time));
+        if self.scheduler.now + time <= self.scheduler.tasks[id].running.deadline {
             self.scheduler.pause(Actor::Task(id), State::Sleeping, time);
         } else {
             // The task is cancelled before this sleep ends.
@@ -258,9 +286,7 @@ impl<'a> Interpreter<'a> {
 
     #[inline(never)]
     fn compute(&mut self, id: TaskId, work: Nanos) -> Flow {
-        let (now, task) = (self.scheduler.now, &mut self.scheduler.tasks[id]);
-        self.longest_task = self.longest_task.max(task.running.cursor.drawn);
-        task.stopwatch.follow(&Effect::Compute(work), now);
+        self.begin_work(id, Effect::Compute(work));
         self.resources.compute(&mut self.scheduler, id, work);
         Flow::Waits
     }
@@ -318,8 +344,7 @@ impl<'a> Interpreter<'a> {
             Effect::Acquire { resource, lease } => flow = self.ask(id, resource, lease),
             Effect::Release { resource } => flow = self.release(id, resource),
             Effect::SleepIn { lane, time, timeout } => {
-                self.longest_task = self.longest_task.max(task.running.cursor.drawn);
-                task.stopwatch.follow(&effect, now);
+                self.begin_work(id, effect);
                 self.resources.sleep_in(&mut self.scheduler, id, lane, time, timeout);
                 flow = Flow::Waits;
             }
@@ -370,13 +395,13 @@ impl<'a> Interpreter<'a> {
     }
 
     /// For a caller or a helper, which are rare enough to keep out of the loops that they are in.
-    #[inline(never)]
+    #[cold]
     fn begin_apart(&mut self, thread: ThreadId, task: Task, from: Option<PoolId>) {
         self.begin(thread, task, from);
     }
 
     /// Frees the room that cancelled tasks take at the head of a queue.
-    #[inline(never)]
+    #[cold]
     fn drop_cancelled(&mut self, pool: PoolId) {
         let (now, program) = (self.scheduler.now, self.program);
         while let Some(executor) = self.pools.all[pool].executor()
@@ -420,7 +445,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Ends a task that never ran.
-    #[inline(never)]
+    #[cold]
     pub fn drop_task(&mut self, task: Task, fate: Fate) {
         self.end(Ending::without_running(task, fate, self.scheduler.now, self.program));
     }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::async_pool::AsyncPool;
-use super::scheduler::{Actor, Scheduler, State};
+use super::scheduler::{Actor, Scheduler};
 use super::stealing::Deques;
 use crate::plan::{Plan, Pool, Runtime};
 use crate::policy::{Executor, PoolSize, PoolState, Refusal, Return, Rules, ShutdownSchedule};
@@ -23,7 +23,7 @@ pub struct SimPool {
     pub shutdown: ShutdownSchedule,
     pub workers: u32,
     pub backend: Backend,
-    flood_limit: usize,
+    pub flood_limit: usize,
 }
 
 impl SimPool {
@@ -117,7 +117,7 @@ impl SimPool {
 pub fn wake_worker(scheduler: &mut Scheduler, worker: Actor) {
     if let Actor::Thread(id) = worker {
         scheduler.threads[id].returning = Return::Woken;
-        scheduler.pause(worker, State::Ready, scheduler.wake_time);
+        scheduler.wake_thread(id);
     } else {
         std::hint::cold_path();
         scheduler.wake(worker);

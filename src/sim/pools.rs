@@ -48,7 +48,11 @@ impl Pools {
     }
 
     pub fn is_any_flooded(&self) -> bool {
-        self.has_flooded && self.all.iter().any(SimPool::is_flooded)
+        if !self.has_flooded {
+            return false;
+        }
+        std::hint::cold_path();
+        self.all.iter().any(SimPool::is_flooded)
     }
 
     /// Prestarted workers are idle before the first task is due.
@@ -83,6 +87,7 @@ impl Pools {
         let id = self.routes[usize::from(task.class())];
         let pool = &mut self.all[id];
         if self.has_flooded || pool.pool_state > PoolState::Running {
+            std::hint::cold_path();
             let is_local = matches!(pool.backend, Backend::Stealing(_))
                 && scheduler.threads[thread].pool == Some(id);
             if let Some(refusal) =
@@ -102,7 +107,7 @@ impl Pools {
                     Admission::Queued(Some(worker)) => wake_worker(scheduler, worker),
                     _ => return self.carry_out(scheduler, thread, id, task, admission),
                 }
-                self.has_flooded |= pool.is_flooded();
+                self.has_flooded |= executor.queued() >= pool.flood_limit;
                 return Submission::Accepted;
             }
             // The other pools took all the threads that the machine allows.
@@ -124,15 +129,14 @@ impl Pools {
         self.has_flooded |= pool.is_flooded();
         match wake {
             Some(Wake::Start(slot)) => return self.start(scheduler, thread, id, slot, task, false),
-            Some(Wake::Idle(worker) | Wake::Helper(worker)) => {
-                scheduler.wake(scheduler.actor_on(worker))
-            }
+            Some(Wake::Idle(worker)) => scheduler.wake_thread(worker),
+            Some(Wake::Helper(worker)) => scheduler.wake(scheduler.actor_on(worker)),
             None => {}
         }
         Submission::Accepted
     }
 
-    #[inline(never)]
+    #[cold]
     fn carry_out(
         &mut self,
         scheduler: &mut Scheduler,
@@ -167,7 +171,7 @@ impl Pools {
     }
 
     /// Starting a thread takes time, which its creator waits out too.
-    #[inline(never)]
+    #[cold]
     fn start(
         &mut self,
         scheduler: &mut Scheduler,
@@ -293,8 +297,9 @@ impl Pools {
                     return Some(Job::New(task));
                 }
                 let leaving = deques.sleepers.rest(thread.slot, id);
-                leaving.iter().flatten().for_each(|&other| scheduler.wake(Actor::Thread(other)));
-                leaving.is_none().then_some(Nanos::NEVER)
+                let wake_all =
+                    |others: Vec<_>| others.into_iter().for_each(|it| scheduler.wake_thread(it));
+                leaving.map(wake_all).is_none().then_some(Nanos::NEVER)
             }
             Backend::Async(tasks) => match tasks.next(scheduler, id) {
                 None => Some(Nanos::NEVER),
@@ -304,7 +309,7 @@ impl Pools {
         match keep_alive {
             Some(time) => scheduler.suspend(worker, State::Idle, scheduler.now + time),
             None => {
-                scheduler.threads.remove(id);
+                scheduler.remove_thread(id);
                 self.all[pool].workers -= 1;
                 self.census.worker_exited(pool, scheduler.now);
             }

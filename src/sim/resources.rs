@@ -22,6 +22,8 @@ pub struct Resources<'a> {
     cpu: Cpu,
     lanes: Vec<SharedClock<TaskId>>,
     permits: Vec<(Permits<TaskId>, Occupancy)>,
+    /// Some events may be those of a lane or a lease.
+    has_others: bool,
     next_event: Nanos,
 }
 
@@ -34,6 +36,7 @@ impl<'a> Resources<'a> {
             cpu: Cpu::new(&plan.machine, window),
             lanes: program.lanes.iter().map(|lane| SharedClock::new(&lane.speeds)).collect(),
             permits: permits.map(|permits| (permits, Occupancy::new(&plan.workload))).collect(),
+            has_others: !program.lanes.is_empty() || !plan.workload.counters.is_empty(),
             next_event: Nanos::NEVER,
         }
     }
@@ -143,7 +146,7 @@ impl<'a> Resources<'a> {
             }
         }
         self.note_occupancy(resource, scheduler.now);
-        if self.lanes.is_empty() && self.program.locked_counter(resource).is_none() {
+        if !self.has_others {
             return;
         }
         for (lane, clock) in self.program.lanes.iter().zip(&mut self.lanes) {
@@ -166,10 +169,19 @@ impl<'a> Resources<'a> {
         locks.map(|(resource, (lock, _))| (resource, lock.expiry()))
     }
 
+    #[inline(always)]
     fn plan_next_event(&mut self) {
+        self.next_event = self.cpu.next_event();
+        if self.has_others {
+            self.plan_others();
+        }
+    }
+
+    #[inline(never)]
+    fn plan_others(&mut self) {
         let lanes = self.lanes.iter().map(SharedClock::next_finish);
         let others = lanes.chain(self.leases().map(|(_, expiry)| expiry));
-        self.next_event = others.fold(self.cpu.next_event(), Nanos::min);
+        self.next_event = others.fold(self.next_event, Nanos::min);
     }
 
     /// Handles [`Self::next_event`], and returns the task that can go on, if there is one.

@@ -1,9 +1,7 @@
 //! The simulated threads and running tasks, and when each of them goes on.
 
-use slab::Slab;
-
-use super::agenda::Agenda;
 pub use super::agenda::{Actor, Event, TaskId, ThreadId};
+use super::agenda::{Agenda, Timer};
 use crate::measure::{Cause, Stopwatch};
 use crate::policy::{Context, PoolId, PoolState, Return, Running};
 use crate::workload::{Nanos, Program, Task, Ticket};
@@ -68,6 +66,7 @@ pub enum Pending {
 pub struct SimTask {
     pub running: Running,
     pub state: State,
+    pub timer: Timer,
     pub location: Location,
     /// The task that its thread set aside for it, and how many lie beneath in all.
     pub beneath: Option<TaskId>,
@@ -79,6 +78,7 @@ pub struct SimTask {
 
 pub struct Thread {
     pub state: State,
+    pub timer: Timer,
     pub task: Option<TaskId>,
     /// None for a submitter.
     pub pool: Option<PoolId>,
@@ -111,6 +111,7 @@ impl SimTask {
 impl Thread {
     pub const SUBMITTER: Self = Self {
         state: State::Idle,
+        timer: Timer::UNSET,
         task: None,
         pool: None,
         pool_state: PoolState::Running,
@@ -127,9 +128,10 @@ impl Thread {
 
 pub struct Scheduler {
     pub now: Nanos,
-    pub threads: Slab<Thread>,
-    /// A slot is written in place and stays when its task ends, which a slab would not allow.
+    /// A slot of either stays when its owner has ended, which a slab would not allow.
+    pub threads: Vec<Thread>,
     pub tasks: Vec<SimTask>,
+    vacant_threads: Vec<ThreadId>,
     vacant: Vec<TaskId>,
     /// Suspended tasks that have just been woken, and are not yet in their pools' queues.
     pub woken: Vec<TaskId>,
@@ -140,14 +142,35 @@ pub struct Scheduler {
 
 impl Scheduler {
     pub fn new(wake_time: Nanos) -> Self {
-        let (threads, tasks, vacant, woken) = <_>::default();
-        Self { now: Nanos::ZERO, threads, tasks, vacant, woken, agenda: Agenda::new(), wake_time }
+        let (threads, tasks, vacant_threads, vacant, woken) = <_>::default();
+        Self {
+            now: Nanos::ZERO,
+            threads,
+            tasks,
+            vacant_threads,
+            vacant,
+            woken,
+            agenda: Agenda::new(),
+            wake_time,
+        }
     }
 
     pub fn add_thread(&mut self, thread: Thread) -> ThreadId {
-        let id = self.threads.insert(thread);
-        self.agenda.add(Actor::Thread(id));
+        let Some(id) = self.vacant_threads.pop() else {
+            self.threads.push(thread);
+            return self.threads.len() - 1;
+        };
+        self.threads[id] = Thread { timer: self.threads[id].timer, ..thread };
         id
+    }
+
+    pub fn remove_thread(&mut self, id: ThreadId) {
+        self.threads[id].state = State::Ended;
+        self.vacant_threads.push(id);
+    }
+
+    pub fn living_threads(&self) -> impl Iterator<Item = (ThreadId, &Thread)> {
+        self.threads.iter().enumerate().filter(|(_, thread)| thread.state != State::Ended)
     }
 
     /// Puts a task on a thread, above any that it has.
@@ -167,22 +190,29 @@ impl Scheduler {
 
     #[cold]
     fn add_slot(&mut self) -> TaskId {
-        self.agenda.add(Actor::Task(self.tasks.len()));
         let (running, state, beneath, nesting, pending, stopwatch) = <_>::default();
-        let location = Location::Thread(0);
-        self.tasks.push(SimTask { running, state, location, beneath, nesting, pending, stopwatch });
+        let (location, timer) = (Location::Thread(0), Timer::UNSET);
+        self.tasks.push(SimTask {
+            running,
+            state,
+            timer,
+            location,
+            beneath,
+            nesting,
+            pending,
+            stopwatch,
+        });
         self.tasks.len() - 1
     }
 
-    /// Returns the task that was set aside for it.
-    pub fn remove_task(&mut self, id: TaskId, thread: ThreadId) -> Option<TaskId> {
+    /// The thread goes back to any task that was set aside for it.
+    pub fn remove_task(&mut self, id: TaskId, thread: ThreadId) {
         let beneath = self.tasks[id].beneath;
         (self.tasks[id].state, self.threads[thread].task) = (State::Ended, beneath);
         if let Some(outer) = beneath {
             self.tasks[outer].location = Location::Thread(thread);
         }
         self.vacant.push(id);
-        beneath
     }
 
     /// A task, and then those that were set aside for it.
@@ -238,18 +268,36 @@ impl Scheduler {
         }
     }
 
+    #[inline(always)]
+    fn parts_of(&mut self, actor: Actor) -> (&mut State, &mut Timer, &mut Agenda) {
+        let (state, timer) = match actor {
+            Actor::Thread(id) => {
+                let Thread { state, timer, .. } = &mut self.threads[id];
+                (state, timer)
+            }
+            Actor::Task(id) => {
+                let SimTask { state, timer, .. } = &mut self.tasks[id];
+                (state, timer)
+            }
+        };
+        (state, timer, &mut self.agenda)
+    }
+
     pub fn state(&mut self, actor: Actor) -> &mut State {
-        match actor {
-            Actor::Thread(id) => &mut self.threads[id].state,
-            Actor::Task(id) => &mut self.tasks[id].state,
-        }
+        self.parts_of(actor).0
     }
 
     /// It goes on after `time`, unless something resumes it first.
     #[inline(always)]
     pub fn pause(&mut self, actor: Actor, state: State, time: Nanos) {
-        *self.state(actor) = state;
-        self.agenda.resume_at(actor, self.now + time);
+        let (until, (own, timer, agenda)) = (self.now + time, self.parts_of(actor));
+        *own = state;
+        agenda.resume_at(actor, timer, until);
+    }
+
+    #[inline(always)]
+    pub fn wake_thread(&mut self, id: ThreadId) {
+        self.pause(Actor::Thread(id), State::Ready, self.wake_time);
     }
 
     pub fn wake(&mut self, actor: Actor) {
@@ -259,7 +307,7 @@ impl Scheduler {
                     State::Acquiring { resource, .. } => Some(resource),
                     _ => None,
                 };
-                self.agenda.cancel(actor);
+                self.cancel(actor);
                 self.tasks[id].become_runnable(permit, self.now);
                 self.woken.push(id);
             }
@@ -270,18 +318,20 @@ impl Scheduler {
     /// It waits for another to wake it, or gives up at `deadline`, or when it is cancelled.
     #[inline(always)]
     pub fn suspend(&mut self, actor: Actor, state: State, deadline: Nanos) {
-        *self.state(actor) = state;
         let deadline = match actor {
             Actor::Task(id) => deadline.min(self.tasks[id].running.deadline).max(self.now),
             Actor::Thread(_) => deadline,
         };
-        self.agenda.expire_at(actor, deadline);
+        let (own, timer, agenda) = self.parts_of(actor);
+        *own = state;
+        agenda.expire_at(actor, timer, deadline);
     }
 
     /// It goes on at once, and any timer that it had is void.
     pub fn cancel(&mut self, actor: Actor) {
-        *self.state(actor) = State::Ready;
-        self.agenda.cancel(actor);
+        let (state, timer, agenda) = self.parts_of(actor);
+        *state = State::Ready;
+        agenda.cancel(timer);
     }
 
     pub fn next_time(&self) -> Nanos {
@@ -289,12 +339,11 @@ impl Scheduler {
     }
 
     /// Moves the time on to the next timer.
+    #[inline(always)]
     pub fn next_event(&mut self) -> Option<Event> {
-        self.now = self.agenda.next_time();
-        self.agenda.pop()
-    }
-
-    pub fn has_deadline(&self, actor: Actor) -> bool {
-        self.agenda.deadline(actor) != Nanos::NEVER
+        let (now, entry) = (self.agenda.next_time(), self.agenda.pop()?);
+        self.now = now;
+        let (_, timer, agenda) = self.parts_of(entry.actor());
+        agenda.event(entry, timer, now)
     }
 }

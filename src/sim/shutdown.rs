@@ -35,7 +35,8 @@ fn drop_queue(run: &mut Interpreter, pool: PoolId) {
 
 fn interrupt(run: &mut Interpreter, new: PoolState, is_chosen: impl Fn(Option<PoolId>) -> bool) {
     let (mut cut, mut carriers) = (Vec::new(), Vec::new());
-    for (id, thread) in run.scheduler.threads.iter_mut().filter(|(_, it)| is_chosen(it.pool)) {
+    let threads = run.scheduler.threads.iter_mut().enumerate();
+    for (id, thread) in threads.filter(|(_, it)| it.state != State::Ended && is_chosen(it.pool)) {
         thread.pool_state = new;
         cut.push(thread.task.map_or(Actor::Thread(id), Actor::Task));
         carriers.extend(thread.is_carrier.then_some(id));

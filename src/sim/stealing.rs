@@ -52,18 +52,28 @@ impl Deques {
         if self.queued == 0 {
             return None;
         }
-        let task = Source::order(is_helping).iter().find_map(|&source| match source {
-            Source::Own(queue) => self.take_from(slot, queue, queue == Queue::Helped),
-            Source::Others(queue) => {
-                let non_empty = &self.non_empty[queue as usize];
-                let mut slots = victims(slot, self.own.len()).into_iter();
-                let victim = slots.find_map(|slots| non_empty.first_in(slots))?;
-                self.take_from(victim, queue, false)
+        // Only tasks that submit others fill the workers' deques.
+        let has_own = self.non_empty.iter().any(|slots| !slots.is_empty());
+        for &source in Source::order(is_helping) {
+            let task = match source {
+                Source::Outside(queue) => self.outside[queue as usize].pop_front(),
+                _ if !has_own => None,
+                Source::Own(queue) => self.take_from(slot, queue, queue == Queue::Helped),
+                Source::Others(queue) => {
+                    self.victim(slot, queue).and_then(|victim| self.take_from(victim, queue, false))
+                }
+            };
+            if task.is_some() {
+                self.queued -= 1;
+                return task;
             }
-            Source::Outside(queue) => self.outside[queue as usize].pop_front(),
-        })?;
-        self.queued -= 1;
-        Some(task)
+        }
+        None
+    }
+
+    fn victim(&self, thief: usize, queue: Queue) -> Option<usize> {
+        let mut slots = victims(thief, self.own.len()).into_iter();
+        slots.find_map(|slots| self.non_empty[queue as usize].first_in(slots))
     }
 
     #[inline(always)]

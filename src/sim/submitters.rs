@@ -69,7 +69,7 @@ impl Submitters {
         Some(task)
     }
 
-    #[inline(never)]
+    #[cold]
     fn take_from_list(
         &mut self,
         now: Nanos,

@@ -5,7 +5,8 @@
 
 use std::collections::VecDeque;
 
-use super::scheduler::{Actor, Scheduler, ThreadId};
+use super::scheduler::{Scheduler, ThreadId};
+use crate::policy::stealing::victims;
 use crate::workload::Nanos;
 
 /// A busy worker fires the timers once in this many tasks.
@@ -48,6 +49,8 @@ pub struct Tokio<J> {
     idle: Vec<usize>,
     driver: Option<usize>,
     searching: usize,
+    /// False only while every worker's queue is empty, which spares most searches a look at each.
+    may_steal: bool,
 }
 
 /// When a timer that is due `now` can fire. Deadlines are rounded up to a millisecond, and so is
@@ -59,7 +62,7 @@ pub fn timer_delay(now: Nanos) -> Nanos {
 impl<J> Tokio<J> {
     pub fn new() -> Self {
         let (workers, outside, due, idle) = <_>::default();
-        Self { workers, outside, due, idle, driver: None, searching: 0 }
+        Self { workers, outside, due, idle, driver: None, searching: 0, may_steal: false }
     }
 
     pub fn add_worker(&mut self, thread: ThreadId) {
@@ -85,6 +88,7 @@ impl<J> Tokio<J> {
             }
             Origin::Worker(slot) => {
                 if self.workers[slot].push(job) {
+                    self.may_steal = true;
                     self.call_for_help(scheduler);
                 }
             }
@@ -105,14 +109,15 @@ impl<J> Tokio<J> {
         }
     }
 
+    #[inline(always)]
     fn wake(&mut self, scheduler: &mut Scheduler, slot: usize) {
         self.workers[slot].was_driver = self.driver.take_if(|driver| *driver == slot).is_some();
-        scheduler.wake(Actor::Thread(self.workers[slot].thread));
+        scheduler.wake_thread(self.workers[slot].thread);
     }
 
     fn fire_timers(&mut self, scheduler: &mut Scheduler, slot: usize) {
         let worker = &mut self.workers[slot];
-        self.due.drain(..).for_each(|job| _ = worker.push(job));
+        self.due.drain(..).for_each(|job| self.may_steal |= worker.push(job));
         if !worker.is_searching && worker.queue.len() + usize::from(worker.newest.is_some()) > 1 {
             self.call_for_help(scheduler);
         }
@@ -122,7 +127,9 @@ impl<J> Tokio<J> {
     pub fn next(&mut self, scheduler: &mut Scheduler, slot: usize) -> Option<J> {
         let worker = &mut self.workers[slot];
         if let Some(since) = worker.busy_since.replace(scheduler.now) {
-            worker.mean_time += 0.1 * ((scheduler.now - since).as_f64() - worker.mean_time);
+            // With turns of no time the mean would sink to subnormal floats, which are slow.
+            let time = scheduler.now.since(since).max(f64::EPSILON);
+            worker.mean_time += 0.1 * (time - worker.mean_time);
             if worker.newest.is_some() {
                 worker.in_a_row += 1;
                 return worker.newest.take();
@@ -144,23 +151,30 @@ impl<J> Tokio<J> {
     }
 
     fn take(&mut self, slot: usize) -> Option<J> {
-        let share = (self.outside.len() / self.workers.len()).min(LARGEST_BATCH - 1);
-        let worker = &mut self.workers[slot];
+        let (workers, worker) = (self.workers.len(), &mut self.workers[slot]);
         if worker.ticks.is_multiple_of(worker.outside_interval) {
             worker.outside_interval = ((OUTSIDE_PERIOD / worker.mean_time) as u32).clamp(2, 127);
             return self.outside.pop_front().or_else(|| worker.pop());
         }
         worker.pop().or_else(|| {
             let first = self.outside.pop_front()?;
-            worker.queue.extend(self.outside.drain(..share.min(self.outside.len())));
+            if !self.outside.is_empty() {
+                let share = ((self.outside.len() + 1) / workers).min(LARGEST_BATCH - 1);
+                worker.queue.extend(self.outside.drain(..share.min(self.outside.len())));
+                self.may_steal = true;
+            }
             Some(first)
         })
     }
 
     /// Takes half of another worker's queue, and runs the last of that half first.
     fn steal(&mut self, slot: usize) -> Option<J> {
-        let mut others = (slot + 1..self.workers.len()).chain(0..slot);
+        if !std::mem::take(&mut self.may_steal) {
+            return None;
+        }
+        let mut others = victims(slot, self.workers.len()).into_iter().flatten();
         let victim = others.find(|&other| !self.workers[other].queue.is_empty())?;
+        self.may_steal = true;
         let [thief, victim] = self.workers.get_disjoint_mut([slot, victim]).ok()?;
         thief.queue.extend(victim.queue.drain(..victim.queue.len().div_ceil(2)));
         thief.queue.pop_back()

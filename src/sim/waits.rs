@@ -1,6 +1,6 @@
 //! Lists the simulated waits for other tasks, for finding a deadlock.
 
-use super::scheduler::{Actor, Pending, Scheduler, State, TaskId};
+use super::scheduler::{Pending, Scheduler, State, TaskId};
 use crate::policy::{Awaited, PoolId, Waiting};
 
 fn awaited(scheduler: &Scheduler, id: TaskId) -> Option<Awaited> {
@@ -16,8 +16,8 @@ fn awaited(scheduler: &Scheduler, id: TaskId) -> Option<Awaited> {
 /// Whether nothing is about to go on, computing, sleeping or in a timed wait.
 pub fn is_still(scheduler: &Scheduler) -> bool {
     let is_blocked =
-        |id| awaited(scheduler, id).is_some() && !scheduler.has_deadline(Actor::Task(id));
-    let are_threads_still = scheduler.threads.iter().all(|(_, thread)| match thread.task {
+        |id: TaskId| awaited(scheduler, id).is_some() && !scheduler.tasks[id].timer.has_deadline();
+    let are_threads_still = scheduler.living_threads().all(|(_, thread)| match thread.task {
         Some(task) => is_blocked(task),
         None => thread.state != State::Ready,
     });
@@ -29,12 +29,12 @@ pub fn is_still(scheduler: &Scheduler) -> bool {
 
 /// `expired` has a deadline that is no longer in the agenda.
 pub fn blocked(scheduler: &Scheduler, expired: Option<TaskId>) -> Vec<Waiting> {
-    let waiting = |id, awaited, pool, async_pool| {
+    let waiting = |id: TaskId, awaited, pool, async_pool| {
         let tasks = scheduler.stack(id).map(|task| task.running.cursor.clone()).collect();
-        let is_timed = scheduler.has_deadline(Actor::Task(id)) || expired == Some(id);
+        let is_timed = scheduler.tasks[id].timer.has_deadline() || expired == Some(id);
         Waiting { awaited, is_timed, tasks, pool, async_pool }
     };
-    let on_threads = scheduler.threads.iter().filter_map(|(_, thread)| {
+    let on_threads = scheduler.living_threads().filter_map(|(_, thread)| {
         let (id, async_pool) = (thread.task?, thread.pool.filter(|_| thread.is_carrier));
         Some(waiting(id, awaited(scheduler, id)?, thread.pool, async_pool))
     });
