@@ -171,28 +171,3 @@ fn a_shutdown_counts_the_tasks_of_the_warmup_too() {
     poolbench(&format!("run --engine sim {load} --pool fixed:20,shutdown=now"))
         .expect(0, "10 interrupted");
 }
-
-#[test]
-fn a_full_queue_is_no_backlog_if_the_submitters_help_enough() {
-    // Four threads finish 200 a second, and each submitter 50 more.
-    let pool = "--pool fixed:4,queue=1000,reject=caller-runs --sleep 'exp(20ms)'";
-    let helpers = ["--submitters 1", "--submitters 4"];
-    for length in ["--duration 20s --warmup 0", "--duration 5m", "--duration 1m --repeat 3"] {
-        raised_by("overloaded", "", &format!("{pool} --rate 280 {length}"), helpers);
-    }
-    let surge = "load.stage = [{ duration = '1m', rate = 100 }, { duration = '15s', rate = 280 }, { duration = '1m', rate = 100 }]";
-    raised_by("overloaded", surge, pool, helpers);
-    let trace = poolbench("trace --rate 280 --sleep 'exp(20ms)' --duration 1m").stdout;
-    let is_overloaded = |helpers| {
-        let pool = "--pool fixed:4,queue=1000,reject=caller-runs";
-        let args = format!("run --engine sim --trace /dev/stdin {pool} {helpers} --format csv");
-        poolbench_with(&trace, &args).rows()[0].has("overloaded")
-    };
-    assert_eq!(helpers.map(is_overloaded), [true, false]);
-    // No number of submitters makes up for a lack of permits.
-    let held = "resource.db.permits = 4
-                task.t.steps = [{ hold = 'db', steps = [{ sleep = 'exp(20ms)' }] }]";
-    let args =
-        "--pool fixed:4,queue=1000,reject=caller-runs --submitters 4 --rate 280 --duration 14s";
-    raised_by("overloaded", held, args, ["", "--set resource.db.permits=8"]);
-}

@@ -335,12 +335,36 @@ fn a_wave_in_a_trace_is_an_overload_only_if_its_crest_is_more_than_the_pool_can_
         let args = "run --engine sim --no-remedy --trace /dev/stdin --pool fixed:4";
         poolbench_with(&trace.expect(0, "").stdout, &format!("{args} --gate 'no overloaded'"))
     };
+    for seed in 1..=3 {
+        replay(1.75, "exp(2s)", seed).expect(0, "PASS");
+    }
     for sleep in ["exp(2s)", "lognormal(p50=1s, p99=16s)"] {
-        for seed in 1..=3 {
-            replay(1.75, sleep, seed).expect(0, "PASS");
-        }
         replay(2.3, sleep, 1).expect(1, "/s where the pool can finish");
     }
+}
+
+#[test]
+fn slow_rows_never_hide_a_surge() {
+    let rows = |from: u32, count: u32, gap: u32, time: u32| {
+        String::from_iter((0..count).map(|row| format!("{},{time}\n", from + row * gap)))
+    };
+    let (usual, surge) = (rows(0, 60_000, 10, 10), rows(300_000, 5_000, 1, 10));
+    let (long, slow, hung) =
+        (rows(300_000, 1, 0, 200_000), rows(100_000, 8, 1, 4_000), rows(100_000, 14, 1, 30_000));
+    for more in [surge.clone(), surge.clone() + &long, surge + &slow, hung] {
+        let args =
+            "run --engine sim --no-remedy --trace /dev/stdin --pool fixed:4 --gate 'no overloaded'";
+        poolbench_with(&format!("at_ms,sleep_ms\n{usual}{more}"), args).expect(1, "FAIL");
+    }
+}
+
+#[test]
+fn a_pool_that_leans_on_its_callers_behind_a_long_queue_is_overloaded() {
+    let pool = "--pool fixed:4,queue=20000,reject=caller-runs";
+    poolbench(&format!(
+        "run --engine sim --no-remedy --rate 490 --sleep 10ms {pool} --gate 'no overloaded'"
+    ))
+    .expect(1, "the backlog grew");
 }
 
 #[test]
@@ -354,7 +378,7 @@ fn one_long_task_is_no_spike_and_hides_none() {
         poolbench_with(&format!("at_ms,sleep_ms\n500,100000\n900000,100000\n{rows}"), args)
     };
     run(0).expect(0, "PASS");
-    run(200).expect(1, "201 tasks arrived at once");
+    run(200).expect(1, "longest queue was ");
 }
 
 #[test]

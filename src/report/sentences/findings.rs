@@ -104,7 +104,9 @@ fn seen(seen: &Seen) -> String {
             )
         }
         Seen::Spike { from_ns: at, span_ns: Nanos::ZERO, arrivals, queue_peak, .. } => {
-            format!("At {at}, {arrivals} tasks arrived at once; the queue grew to {queue_peak}.")
+            format!(
+                "At {at}, {arrivals} tasks arrived at once. The run's longest queue was {queue_peak}."
+            )
         }
         &Seen::Spike { from_ns, span_ns, arrivals, queue_peak, capacity } => {
             let rate = arrivals as f64 / span_ns.as_secs();
@@ -114,7 +116,7 @@ fn seen(seen: &Seen) -> String {
                 format!(", which is {rate}/s where the pool can finish {most}/s")
             });
             format!(
-                "From {from_ns}, {arrivals} tasks arrived in {span_ns}{why}; the queue grew to {queue_peak}."
+                "From {from_ns}, {arrivals} tasks arrived in {span_ns}{why}. The run's longest queue was {queue_peak}."
             )
         }
         Seen::Shortage { rate, of, needed, size } => {

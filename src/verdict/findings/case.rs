@@ -107,11 +107,6 @@ impl<'a> Case<'a> {
         pool.kind.is_async() && self.used(id).tasks_peak >= Some(pool.rules.max.into())
     }
 
-    /// Whether its queue filled, so that submitters ran some of its tasks.
-    pub fn has_had_help(&self, id: PoolId) -> bool {
-        self.figures_of(id).tally.caller_ran > 0
-    }
-
     /// Each stage with its start and end, as far as the load ran and the pool was up.
     pub fn stages(&self) -> Vec<(&Stage, Nanos, Nanos)> {
         let mut start = Nanos::ZERO;

@@ -51,7 +51,7 @@ fn measured(case: &Case, id: PoolId) -> Option<Seen> {
             .or_else(|| among_children(case, id)),
         _ => in_a_stage(case, id).or_else(|| {
             let whole = periods(case, id).between(Nanos::ZERO, Nanos::NEVER);
-            judge(case, id, &whole, growth(&whole), f64::INFINITY, final_standing_queue(case, id))
+            judge(case, id, &whole, growth(&whole), f64::INFINITY)
                 .or_else(|| among_children(case, id))
         }),
     }
@@ -72,14 +72,12 @@ fn in_a_stage(case: &Case, id: PoolId) -> Option<Seen> {
             PoolId::CANDIDATE => case.concurrency(stage).max(case.concurrency(&opening)),
             _ => f64::INFINITY,
         };
-        let peak = Stage { rate: stage.rate.max(opening.rate), ..stage.clone() };
-        let standing = standing_queue(case, id, &peak);
         // A falling ramp can work off a backlog of its own making.
         let fewest = if opening.rate > stage.rate { 1 } else { 4 };
         (fewest..=4).find_map(|quarters| {
             let end = to.min(from + Nanos(stage.duration.0 * quarters / 4));
             let period = periods(case, id).between(from, end);
-            judge(case, id, &period, growth(&period), in_service, standing)
+            judge(case, id, &period, growth(&period), in_service)
         })
     };
     let (index, mut seen) =
@@ -115,26 +113,9 @@ fn at_the_end(case: &Case) -> Option<Seen> {
             rows.filter(|&(at, time)| (at..=at + time).contains(&end)).count() as f64
         }
     };
-    let standing = final_standing_queue(case, PoolId::CANDIDATE);
     // Tasks that are all due at one instant are a burst, which has no rate.
-    judge(case, PoolId::CANDIDATE, &whole, backlog, in_service, standing)
+    judge(case, PoolId::CANDIDATE, &whole, backlog, in_service)
         .filter(|_| case.serving_end() > Nanos::ZERO)
-}
-
-/// The queue that a pool has to fill before its submitters help it. That is no backlog if they did
-/// help, and if this stage's load then has enough of every part.
-fn standing_queue(case: &Case, id: PoolId, stage: &Stage) -> f64 {
-    let fits = |need: &Need| stage.rate * need.seconds < need.size;
-    let keeps_up =
-        case.has_had_help(id) && case.plan.needs(case.candidate, stage, 0).iter().all(fits);
-    if keeps_up { case.used(id).queue_peak as f64 } else { 0.0 }
-}
-
-/// The same for the load as it ends, or for a trace on average.
-fn final_standing_queue(case: &Case, id: PoolId) -> f64 {
-    let replayed = case.plan.workload.replayed_rate().map(|rate| Stage { rate, ..<_>::default() });
-    let last = case.stages().last().map(|&(stage, ..)| stage).or(replayed.as_ref());
-    last.map_or(0.0, |stage| standing_queue(case, id, stage))
 }
 
 /// A load that goes on as it ended needs more of some part than there is. A short run hides that.
@@ -203,8 +184,7 @@ fn among_children(case @ Case { plan, run, repeats, .. }: &Case, id: PoolId) -> 
         let (backlog, shed) = (tally.backlog as f64 / repeats, tally.counts.turned_away() as f64);
         // Children also fall due in the drain, while their parents finish.
         let is_waiting = tally.wait.shown().0.mean() > tally.service.finished.max();
-        let excess = backlog - in_service - final_standing_queue(case, id);
-        if excess > by_chance(offered / repeats) && is_waiting {
+        if backlog - in_service > by_chance(offered / repeats) && is_waiting {
             return Some(Seen::ChildrenBehind { task: name.clone(), backlog });
         }
         let whole = periods(case, id).between(Nanos::ZERO, Nanos::NEVER);
@@ -245,18 +225,10 @@ pub fn has_fallen_behind(
         || is_saturated && growth - in_service > (0.03 * offered).max(10.0)
 }
 
-fn judge(
-    case: &Case,
-    id: PoolId,
-    period: &Period,
-    growth: f64,
-    in_service: f64,
-    standing: f64,
-) -> Option<Seen> {
+fn judge(case: &Case, id: PoolId, period: &Period, growth: f64, in_service: f64) -> Option<Seen> {
     let counts = period.interval.counts;
-    let is_behind =
-        has_fallen_behind(case, id, period, growth - standing * case.repeats, in_service);
-    let backlog = is_behind.then(|| growth / case.repeats);
+    let backlog =
+        has_fallen_behind(case, id, period, growth, in_service).then(|| growth / case.repeats);
     let share = counts.turned_away() as f64 / counts.offered as f64;
     // What the workers would have needed for all of it. A short queue loses some even below that.
     let needs_more = busy_share(case, id, period) >= 1.0 - share;
