@@ -172,25 +172,13 @@ fn findings_name_the_pinning_or_the_resource_that_is_the_limit() {
 }
 
 #[test]
-fn a_queue_needs_a_max_that_is_given_swept_or_searched() {
-    let run = |args: &str| {
-        common::poolbench(&format!("{args} --engine sim --tasks 4 --gate 'lost == 0'"))
-    };
-    for args in [
-        "run --pool virtual:queue=5",
-        "run --pool fixed --pool tokio --set pool.queue=5",
-        "run --set side_pool.s.kind=tokio --set side_pool.s.queue=0",
-        "capacity --pool tokio:queue=5",
-        "tune --pool virtual:queue=5 --vary pool.threads",
-    ] {
-        run(args).expect(2, "`queue` does nothing without `max`");
-    }
-    for args in [
-        "run --pool virtual:queue=unbounded",
-        "run --pool virtual:queue=5 --sweep pool.max=2,unbounded",
-        "tune --pool virtual:queue=5",
-        "tune --pool tokio:queue=5 --vary pool.max",
-    ] {
-        run(args).expect(0, "PASS");
-    }
+fn a_queue_without_a_max_gets_a_note() {
+    let note = "queue` matters only with a `max`";
+    let run =
+        |args: &str| common::poolbench(&format!("run bursty --engine sim --no-remedy {args}"));
+    run("--set pool.kind=virtual").expect(0, note);
+    run("--pool tokio:queue=5").expect(0, note);
+    assert!(
+        !run("--pool tokio:max=9,queue=5 --pool virtual").expect(0, "").stdout.contains("Note")
+    );
 }

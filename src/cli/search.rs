@@ -59,7 +59,6 @@ struct Aim<'a> {
     /// A headroom that is typed asks for this multiple of the load.
     asked: Option<f64>,
     varied: &'a [String],
-    finds_max: bool,
 }
 
 const USUAL_HEADROOM: f64 = 0.2;
@@ -77,9 +76,7 @@ impl Tune {
         if asked.zip(self.reach.max_scale).is_some_and(|(asked, most)| asked > most + 1e-9) {
             return Err(Failure::input("--headroom asks for more load than --max-scale allows"));
         }
-        let finds_max =
-            self.vary.is_empty() || self.vary.iter().any(|key| key.trim().ends_with(".max"));
-        let aim = Aim { max_scale: self.reach.max_scale, asked, varied: &self.vary, finds_max };
+        let aim = Aim { max_scale: self.reach.max_scale, asked, varied: &self.vary };
         search(&self.input, own, &self.output, aim, |searcher, pool, keys| {
             let usual = USUAL_HEADROOM.min(searcher.max_scale - 1.0);
             tune(searcher, pool, keys, self.headroom.unwrap_or(usual))
@@ -98,12 +95,11 @@ fn search(
     input: &Input,
     own: &Bindings,
     output: &Output,
-    Aim { max_scale, asked, varied, finds_max }: Aim,
+    Aim { max_scale, asked, varied }: Aim,
     find: impl Fn(&Searcher, &Pool, &[Key]) -> Result<Found, Halt>,
 ) -> Status {
     let (draft, ref around, ref bindings) = input.read(Engine::Sim, own)?;
     let (given, (profile, plan)) = (&draft.profile()?, draft.resolve(around)?);
-    let plan = if finds_max { plan } else { draft.plan(around)? };
     let keys = plan.pools.iter().map(|pool| Key::all(varied, &draft, &plan, pool));
     let keys: Vec<_> = keys.collect::<Result<_, _>>()?;
     if plan.gates.is_empty() {

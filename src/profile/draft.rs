@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::calls;
-use super::error::{Error, Under};
+use super::error::Error;
 use super::file::{File, parse_flag};
 use super::reader::read;
 use super::values::{split_list, split_setting};
@@ -242,18 +242,8 @@ impl Draft {
         Ok((profile, plan))
     }
 
-    /// For a run with the sizes as they are. A search for `max` may start from less.
     pub fn plan(&self, around: &Surroundings) -> Result<Plan, Error> {
-        let (given, (_, plan)) = (self.profile()?, self.resolve(around)?);
-        let sections =
-            [("pool", &given.pool, &plan.pools), ("side_pool", &given.side_pool, &plan.side_pools)];
-        for (section, tables, pools) in sections {
-            for pool in pools {
-                let checked = tables[&pool.name].check_queue(pool).under(&pool.name).under(section);
-                checked.map_err(|error| self.locate(error))?;
-            }
-        }
-        Ok(plan)
+        self.resolve(around).map(|(_, plan)| plan)
     }
 
     /// Blames the flag that set the key, or else the file, or else a flag that made its table.

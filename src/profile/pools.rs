@@ -65,6 +65,12 @@ impl PoolTable {
         if let Some((limit, origin)) = reading.connections {
             remarks.cap(&mut pool, &path, limit, &origin);
         }
+        if kind.is_async() && pool.rules.max == UNBOUNDED && pool.rules.queue != UNBOUNDED {
+            remarks.note(format!(
+                "`{path}.queue` matters only with a `max`. Without one, a `{}` pool lets every task in at once.",
+                kind.name()
+            ));
+        }
         *self = self.resized(pool.rules)?;
         Ok(pool)
     }
@@ -109,20 +115,6 @@ impl PoolTable {
             return Err(Error::conflict(cause)).under("keep_alive");
         }
         Ok(rules)
-    }
-
-    /// Of the table as it was written, and the pool that it became.
-    pub(super) fn check_queue(&self, Pool { kind, rules, .. }: &Pool) -> Result<(), Error> {
-        let has_no_max = kind.is_async() && self.max.is_none() && rules.max == UNBOUNDED;
-        if has_no_max && self.queue.is_some_and(|queue| queue.0 != UNBOUNDED) {
-            let cause = format!(
-                "`queue` does nothing without `max`, since a `{}` pool then lets every task in at \
-                 once; give `max`, or leave out `queue`",
-                kind.name()
-            );
-            return Err(Error::conflict(cause)).under("queue");
-        }
-        Ok(())
     }
 
     pub fn sets_core(&self) -> bool {

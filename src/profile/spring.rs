@@ -20,7 +20,7 @@ pub struct Remarks {
 }
 
 impl Remarks {
-    fn note(&mut self, note: String) {
+    pub(super) fn note(&mut self, note: String) {
         if !self.notes.contains(&note) {
             self.notes.push(note);
         }

@@ -137,8 +137,6 @@ fn without_threads(attempt: &Attempt, id: PoolId) -> Option<Edit> {
     }
     if takes("max") && max != UNBOUNDED {
         settings.push("max=unbounded".into());
-    } else if takes("queue") && pool.rules.queue != UNBOUNDED {
-        settings.push("queue=unbounded".into());
     }
     let fixed = settings.iter().map(|setting| attempt.key(id, setting)).collect();
     (!pool.kind.is_async()).then_some(Edit { fixed, size: None })
