@@ -237,7 +237,15 @@ impl Cursor {
             &Op::Write { counter, register } => {
                 Effect::Write { counter, value: Some(self.registers[register] + 1) }
             }
-            _ => return None,
+            Op::Chance { .. } | Op::Fail { .. } => return None,
+            Op::Compute(_)
+            | Op::Sleep(_)
+            | Op::Acquire { .. }
+            | Op::Release { .. }
+            | Op::End
+            | Op::Fork { .. }
+            | Op::Submit { .. }
+            | Op::Join { .. } => unreachable!("`next` takes these"),
         })
     }
 

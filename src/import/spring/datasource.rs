@@ -60,7 +60,7 @@ pub fn bind(binder: &mut Binder) -> Result<()> {
         if let Some(library) =
             known.filter(|it| is_in_use(it) || other_pool(binder.config, it).is_none())
         {
-            library.introduce(binder);
+            library.set_fairness_and_key(binder);
         }
         return Ok(());
     }
@@ -96,7 +96,7 @@ pub fn bind(binder: &mut Binder) -> Result<()> {
     if size.value < 1 {
         return size.refuse(format!("is {}; make it at least 1, or give `permits`", size.value));
     }
-    library.introduce(binder);
+    library.set_fairness_and_key(binder);
     binder.set("permits", size.value, &library.origin(&size));
     let millis = match (library, wait.value) {
         (HIKARI, 0) => i32::MAX.into(),
@@ -114,7 +114,7 @@ pub fn bind(binder: &mut Binder) -> Result<()> {
 
 impl Library {
     /// Sets what follows from the library alone.
-    fn introduce(&self, binder: &mut Binder) {
+    fn set_fairness_and_key(&self, binder: &mut Binder) {
         binder.reading.size_key = Some(self.size.0);
         if self.lets_newcomers_pass {
             binder.set("fair", false, &Origin::Default);
