@@ -6,6 +6,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::task::Poll;
 
 use async_task::Runnable;
+use crossbeam_utils::CachePadded;
 
 use super::async_pool::{AdmittedTask, Runtime, WORKER};
 use super::interface::Spawner;
@@ -19,9 +20,10 @@ pub struct VirtualThreads(Arc<Scheduler>);
 
 #[derive(Default)]
 struct Scheduler {
-    state: Mutex<State>,
+    /// Apart from each other and from the count of references, which other threads write meanwhile.
+    state: CachePadded<Mutex<State>>,
+    timers: CachePadded<Timers>,
     has_work: Condvar,
-    timers: Timers,
 }
 
 #[derive(Default)]
