@@ -304,9 +304,8 @@ impl<'a> Interpreter<'a> {
     }
 
     #[inline(never)]
-    fn release(&mut self, id: TaskId, resource: usize) -> Flow {
+    fn release(&mut self, id: TaskId, resource: usize) {
         self.resources.release(&mut self.scheduler, &mut self.recorder, id, resource);
-        Flow::GoesOn
     }
 
     /// A busy pool's workers mostly go straight on to a queued task, which then takes over the last
@@ -342,7 +341,7 @@ impl<'a> Interpreter<'a> {
             Effect::Sleep(time) => flow = self.sleep(id, time),
             Effect::Compute(work) => flow = self.compute(id, work),
             Effect::Acquire { resource, lease } => flow = self.ask(id, resource, lease),
-            Effect::Release { resource } => flow = self.release(id, resource),
+            Effect::Release { resource } => self.release(id, resource),
             Effect::SleepIn { lane, time, timeout } => {
                 self.begin_work(id, effect);
                 self.resources.sleep_in(&mut self.scheduler, id, lane, time, timeout);

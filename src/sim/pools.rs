@@ -297,9 +297,8 @@ impl Pools {
                     return Some(Job::New(task));
                 }
                 let leaving = deques.sleepers.rest(thread.slot, id);
-                let wake_all =
-                    |others: Vec<_>| others.into_iter().for_each(|it| scheduler.wake_thread(it));
-                leaving.map(wake_all).is_none().then_some(Nanos::NEVER)
+                leaving.iter().flatten().for_each(|&other| scheduler.wake_thread(other));
+                leaving.is_none().then_some(Nanos::NEVER)
             }
             Backend::Async(tasks) => match tasks.next(scheduler, id) {
                 None => Some(Nanos::NEVER),

@@ -146,7 +146,7 @@ impl<'a> Resources<'a> {
             }
         }
         self.note_occupancy(resource, scheduler.now);
-        if !self.has_others {
+        if self.lanes.is_empty() && self.program.locked_counter(resource).is_none() {
             return;
         }
         for (lane, clock) in self.program.lanes.iter().zip(&mut self.lanes) {

@@ -81,10 +81,9 @@ impl Figure {
             Metric::ChildrenLost => sum(run.classes.iter().filter(|c| c.child).map(offered)),
             Metric::Starved => run.clients.unwrap_or(figures.tally.counts.offered),
             Metric::ContextErrors if class.is_none() => sum(run.classes.iter().map(offered)),
-            Metric::LostUpdates => (run.counters.iter())
+            Metric::LostUpdates => sum((run.counters.iter())
                 .filter(|counter| class.is_none_or(|class| counter.classes.contains(&class.name)))
-                .map(|counter| counter.increments)
-                .fold(0, u64::saturating_add),
+                .map(|counter| counter.increments)),
             _ => figures.tally.counts.offered,
         };
         let count = figures.read(metric).value().filter(|_| chances > 0);

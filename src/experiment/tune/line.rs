@@ -158,8 +158,11 @@ impl<'a> Line<'a> {
             }
             return Ok(Some(lowest));
         }
+        if self.tried[&guess].1.is_hopeless() {
+            return Ok(None);
+        }
         for value in [1, 3].map(|step| guess.saturating_add(step).min(most)) {
-            if !self.tried[&guess].1.is_hopeless() && self.passes(value)? {
+            if self.passes(value)? {
                 return Ok(Some(value));
             }
         }

@@ -101,11 +101,11 @@ fn climbs(rows: impl Iterator<Item = (Nanos, f64)>, threads: f64, warmup: Nanos)
 
 /// Whether the rows are all the work, and nothing else is scarcer than the threads.
 fn waits_only_for_threads(case @ Case { plan, run, .. }: &Case, threads: f64) -> bool {
-    let needs = plan.needs(case.candidate, &Stage::default(), 0);
+    let needs = || plan.needs(case.candidate, &Stage::default(), 0);
     !case.candidate.kind.is_async()
         && case.figures.tally.caller_ran == 0
         && plan.workload.retries == 0
         && run.calls.is_empty()
         && run.classes.iter().all(|class| !class.child || class.tally.counts.offered == 0)
-        && needs[1..].iter().all(|need| need.seconds == 0.0 || need.size >= threads)
+        && needs()[1..].iter().all(|need| need.seconds == 0.0 || need.size >= threads)
 }
